@@ -1,0 +1,64 @@
+"""What every command shares: the common flags, the result on stdout, and progress on stderr."""
+
+import argparse
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import Any
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON value")
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace what is already there")
+
+
+def count(text: str) -> int:
+    """An argparse type: a whole number, 1 or more."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'expected a whole number, 1 or more, not "{text}"')
+    return int(text)
+
+
+def show(args: argparse.Namespace, result: Any, text: str) -> None:
+    """Print `result` as JSON under --json, else `text`."""
+    output = json.dumps(_plain(result), indent=2) if args.json else text
+    encoding = sys.stdout.encoding or "utf-8"
+    print(output.encode(encoding, "replace").decode(encoding))
+
+
+@contextmanager
+def progress(unit: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a callback taking (done, total). On a terminal it draws a bar with the time left."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(unit=f" {unit}", unit_scale=True, leave=False) as bar:
+
+        def advance(done: int, total: int) -> None:
+            if bar.total != total:
+                bar.reset(total)
+                bar.n = bar.last_print_n = bar.initial = done
+            bar.update(done - bar.n)
+
+        yield advance
+
+
+def _plain(value: Any) -> Any:
+    """Arrays as lists, paths as text, and null for the numbers that JSON lacks."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, PurePath) else value

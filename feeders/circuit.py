@@ -1,0 +1,175 @@
+"""The Circuit: what every reader produces, and all that the solver knows of a network.
+
+A reader lists the network as it was saved, dead parts and open switches included; tracing what is live comes later.
+Nodes are numbered from 0. Names are unique, whatever their letter case, among buses and among all other things;
+a switch alone may share the name of the line that it opens. Values are SI; phasors are RMS.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .arrays import Complex, Real
+from .controls import Control
+from .stamps import Stamp, across
+
+ABSENT = -1
+Phases = tuple[int, int, int]  # the nodes of phases a, b and c; ABSENT where there is none
+
+
+@dataclass(frozen=True)
+class Bus:
+    name: str
+    voltage_kv: float  # nominal, line to line
+    phases: Phases  # a neutral or the leg of a split-phase service is a node, but no phase
+    nodes: tuple[int, ...]  # all of them, phases included
+    zone: str | None = None
+    xy: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """Where an element meets a bus. Behind a switch it has nodes of its own, which the Switch joins to the bus's."""
+
+    bus: int
+    phases: Phases
+
+
+@dataclass(frozen=True)
+class Switch:
+    """Ideal: when closed, each pair of nodes is one node."""
+
+    name: str
+    pairs: tuple[tuple[int, int], ...]
+    closed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """One π section. Matrices are (conductor, conductor), for the whole length, in the order of the nodes."""
+
+    name: str
+    terminals: tuple[Terminal, Terminal]
+    from_nodes: tuple[int, ...]  # EARTH is allowed, for a neutral
+    to_nodes: tuple[int, ...]
+    length_km: float
+    r_ohm: Real
+    l_h: Real
+    g_s: Real
+    c_f: Real
+    in_service: bool = True
+
+    @property
+    def stamps(self) -> tuple[Stamp, Stamp, Stamp]:
+        """The series branch, then the shunt at each end."""
+        count = len(self.from_nodes)
+        none, each, g_s, c_f = np.zeros((count, count)), np.eye(count), self.g_s / 2, self.c_f / 2
+        return (
+            Stamp(self.from_nodes + self.to_nodes, across(count), self.r_ohm, self.l_h, none, True),
+            Stamp(self.from_nodes, each, g_s, c_f, none, False),
+            Stamp(self.to_nodes, each, g_s, c_f, none, False),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Element:
+    """Any other passive thing. A switch with impedance is a "branch" that is in service when closed."""
+
+    name: str
+    kind: Literal["transformer", "branch", "capacitor", "shunt"]  # "capacitor": a shunt bank
+    terminals: tuple[Terminal, ...]
+    stamps: tuple[Stamp, ...]
+    in_service: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An EMF in each branch of the first stamp: a grid, or a machine that regulates its voltage.
+
+    `holds` says what fixes the EMF before the fault; during the fault it stays.
+    - "emf": it is `voltage_pu` times `rated_v`.
+    - "voltage": it is balanced, and puts the terminal's positive-sequence voltage at `voltage_pu` times `rated_v`.
+    - "power": it is balanced, delivers `power_w`, and holds only the magnitude of that voltage.
+
+    For the last two, the first stamp has three balanced branches, from phases a, b and c to earth or to a star
+    point. The star point of an unearthed machine is a node of its own, which belongs to no bus.
+    """
+
+    name: str
+    kind: Literal["grid", "machine"]
+    terminals: tuple[Terminal]
+    stamps: tuple[Stamp, ...]
+    holds: Literal["emf", "voltage", "power"]
+    rated_v: Complex  # (branch,), at 1 pu, with each branch's angle
+    voltage_pu: float
+    power_w: float = 0.0
+
+
+@dataclass(frozen=True)
+class Response:
+    """How power follows v, the voltage across a branch over its rated voltage. Pairs are for (P, Q).
+
+    From `min_pu` to `max_pu`, power over rated power is z·v² + i·v + p·v^exponent. Above, the admittance is
+    `above` times the rated one; up to `low_pu`, `below` times it. From `low_pu` to `min_pu` the current moves in a
+    straight line to that of `at_min` times the rated admittance.
+    """
+
+    z: tuple[float, float] = (0.0, 0.0)
+    i: tuple[float, float] = (0.0, 0.0)
+    p: tuple[float, float] = (1.0, 1.0)
+    exponent: tuple[float, float] = (0.0, 0.0)
+    below: tuple[float, float] = (1.0, 1.0)
+    at_min: tuple[float, float] = (1.0, 1.0)
+    above: tuple[float, float] = (1.0, 1.0)
+    low_pu: float = 0.0
+    min_pu: float = 0.0
+    max_pu: float = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Device:
+    """Something that draws or delivers a stated power before the fault. Its kind says what it does in one.
+
+    - "load": becomes the impedance that draws its pre-fault current.
+    - "motor", "machine": keeps its EMF, behind `stamps`, which play no part before the fault.
+    - "inverter": keeps its power until its current reaches the limit. Three branches are one three-phase unit;
+      otherwise each branch is a unit. Storage is an inverter too.
+
+    A study's `load` scales loads and motors; its `generation` scales the other two.
+    """
+
+    name: str
+    kind: Literal["load", "motor", "machine", "inverter"]
+    terminals: tuple[Terminal]
+    branches: tuple[tuple[int, int], ...]  # (node, node or EARTH)
+    power_va: Complex  # (branch,), drawn at rated voltage: negative for generation
+    rated_v: float  # across one branch
+    response: Response = Response()
+    stamps: tuple[Stamp, ...] = ()
+    rated_a: float = 0.0  # an inverter's, in one branch
+    limit_pu: float | None = None  # an inverter's own current limit, where the network states one
+
+
+Part = Line | Element | Source | Device
+
+
+@dataclass(frozen=True, eq=False)
+class Circuit:
+    name: str
+    frequency_hz: float
+    node_count: int
+    buses: tuple[Bus, ...]
+    lines: tuple[Line, ...]
+    elements: tuple[Element, ...]
+    sources: tuple[Source, ...]
+    devices: tuple[Device, ...]
+    switches: tuple[Switch, ...] = ()
+    settings: tuple[float, ...] = ()  # taps and capacitor steps, as every condition starts
+    controls: tuple[Control, ...] = ()
+    meters: tuple[str, ...] = ()  # the feeder's own, if it has any
+    assumptions: tuple[str, ...] = ()  # one sentence for each thing that the reader filled in
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.lines + self.elements + self.sources + self.devices

@@ -1,0 +1,1 @@
+"""Asset health: transformers, event logs and machines."""

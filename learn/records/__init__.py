@@ -1,0 +1,1 @@
+"""Recorded faults: from a COMTRADE file to a diagnosis."""

@@ -1,0 +1,1 @@
+"""Databases out: CSV, Parquet and COMTRADE."""

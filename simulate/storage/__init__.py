@@ -1,0 +1,1 @@
+"""The database file: its layout, and writing it so that no work is lost."""
