@@ -1,0 +1,106 @@
+"""Training a Network with torch. Import this inside `fit`: predicting must not load torch."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from .network import Network
+
+Examples = tuple[NDArray[Any], ...]  # the features, then whatever the loss takes after the network's output
+Loss = Callable[..., Tensor]
+
+MOMENTUM, MEMORY = 0.95, 0.99
+STEPS_PER_BASIS = 40
+
+
+def fit_network(
+    draw: Callable[[], Examples],
+    sizes: Sequence[int],
+    steps: int,
+    *,
+    loss: Loss = cross_entropy,
+    batch: int = 512,
+    rate: float = 0.005,
+    activation: str = "relu",
+    seed: int = 0,
+    watch: Callable[[int, Network], bool | None] | None = None,
+) -> Network:
+    """Train layers of `sizes` (inputs, hidden..., outputs) for `steps` batches.
+
+    `draw` is called whenever its last examples are used up, so it can give fresh instrument errors each time, or
+    always the same arrays. With the default loss it returns (features, class indices). `watch` sees the steps done
+    and the network, which goes on changing, after each step; it stops the training by returning True.
+    """
+    rng = np.random.default_rng(seed)
+    network = Network(tuple(_initial_layer(*pair, rng) for pair in pairwise(sizes)), activation)
+    layers = [torch.from_numpy(layer).requires_grad_() for layer in network.layers]  # sharing the network's memory
+    optimisers = [_Soap(layer) for layer in layers]
+    squash = torch.relu if activation == "relu" else torch.sigmoid
+    # Matrices this small gain nothing from threads, and one thread gives the same numbers on any count of cores.
+    with threadpool_limits(1), torch.enable_grad():
+        for step, (signal, *targets) in enumerate(islice(_batches(draw, batch, rng), steps)):
+            for depth, layer in enumerate(layers):
+                signal = torch.addmm(layer[-1], squash(signal) if depth else signal, layer[:-1])
+            gradients = torch.autograd.grad(loss(signal, *targets), layers)
+            schedule = min(1.0, (step + 1) / min(50, steps / 10)) * (1 - step / steps)
+            for optimiser, gradient in zip(optimisers, gradients, strict=True):
+                optimiser.step(gradient, rate * schedule)
+            if watch and watch(step + 1, network):
+                break
+    return network
+
+
+def _initial_layer(inputs: int, outputs: int, rng: np.random.Generator) -> NDArray[np.float32]:
+    return (rng.uniform(-1, 1, (inputs + 1, outputs)) * math.sqrt(3 / inputs)).astype(np.float32)
+
+
+def _batches(draw: Callable[[], Examples], size: int, rng: np.random.Generator) -> Iterator[tuple[Tensor, ...]]:
+    while True:
+        examples = draw()
+        order = rng.permutation(len(examples[0]))
+        shuffled = [torch.from_numpy(array[order]) for array in examples]
+        shuffled = [tensor.float() if tensor.is_floating_point() else tensor.long() for tensor in shuffled]
+        for start in range(0, max(1, len(order) - size + 1), size):
+            yield tuple(tensor[start : start + size] for tensor in shuffled)
+
+
+class _Soap:
+    """Adam in the eigenbasis of the gradient's row and column covariances (SOAP: Vyas and others, 2024).
+
+    Places on a feeder differ along thin, slanted directions of the features, where plain Adam crawls.
+    """
+
+    def __init__(self, layer: Tensor) -> None:
+        self.layer = layer.detach()
+        self.steps = 0
+        self.mean, self.square = torch.zeros_like(self.layer), torch.zeros_like(self.layer)
+        self.covariances = [torch.zeros(size, size) for size in layer.shape]
+        self.bases = [torch.eye(size) for size in layer.shape]
+
+    def step(self, gradient: Tensor, rate: float) -> None:
+        for covariance, side in zip(self.covariances, (gradient, gradient.T), strict=True):
+            covariance.addmm_(side, side.T, beta=MEMORY, alpha=1 - MEMORY)
+        if self.steps % STEPS_PER_BASIS == 0:
+            self._turn_bases()
+        self.steps += 1
+        left, right = self.bases
+        turned = left.T @ gradient @ right
+        self.mean.lerp_(turned, 1 - MOMENTUM)
+        self.square.lerp_(turned.square_().add_(1e-20), 1 - MEMORY)
+        unbiased = math.sqrt(1 - MEMORY**self.steps) / (1 - MOMENTUM**self.steps)
+        self.layer.addmm_(left @ (self.mean / self.square.sqrt().add_(1e-8)), right.T, alpha=-rate * unbiased)
+
+    def _turn_bases(self) -> None:
+        bases = [torch.linalg.eigh(c.double() + 1e-12 * torch.eye(len(c)))[1].float() for c in self.covariances]
+        left, right = (new.T @ old for new, old in zip(bases, self.bases, strict=True))
+        self.mean = left @ self.mean @ right.T
+        self.square = left.square() @ self.square @ right.square().T
+        self.bases = bases

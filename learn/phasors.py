@@ -1,0 +1,83 @@
+"""What the meters read before and during each event: the input of every model."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..feeders.arrays import Complex
+from ..feeders.errors import InputError
+
+ARRAYS = ("v_pre", "i_pre", "v_fault", "i_fault")
+
+
+@dataclass(frozen=True, eq=False)
+class Phasors:
+    """RMS volts to earth and amperes, each (event, meter, phase), in primary values and any angle reference.
+
+    A meter's readings before and during an event share one reference. A phase that it lacks reads 0.
+    """
+
+    v_pre: Complex
+    i_pre: Complex
+    v_fault: Complex
+    i_fault: Complex
+
+    def __post_init__(self) -> None:
+        for name in ARRAYS:
+            object.__setattr__(self, name, _checked(name, getattr(self, name)))
+        if len({array.shape for array in self.arrays}) > 1:
+            shapes = ", ".join(f"{name} is {getattr(self, name).shape}" for name in ARRAYS)
+            raise InputError(f"Phasors: {shapes}. Expected one shape: give each event its own pre-fault row.")
+
+    @classmethod
+    def from_database(cls, database: Any) -> Self:
+        """Every case of a Database, or of a view of one, read into memory."""
+        return cls(*(database[name] for name in ARRAYS))
+
+    @property
+    def arrays(self) -> tuple[Complex, Complex, Complex, Complex]:
+        return self.v_pre, self.i_pre, self.v_fault, self.i_fault
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(event, meter, phase)."""
+        return self.v_pre.shape
+
+    def __len__(self) -> int:
+        return len(self.v_pre)
+
+    def __getitem__(self, events: Any) -> Self:
+        """Some of the events, by slice, indices or mask. One index gives a batch of one."""
+        if isinstance(events, int | np.integer):
+            events = [events]
+        return type(self)(*(array[events] for array in self.arrays))
+
+    def at_meters(self, meters: Any) -> Self:
+        """The same events as only some of the meters saw them, by slice or indices."""
+        return type(self)(*(array[:, meters] for array in self.arrays))
+
+
+def _checked(name: str, value: Any) -> Complex:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"Phasors: the rows of {name} differ in length. Expected (event, meter, 3).") from None
+    if array.ndim != 3 or array.shape[1] == 0 or array.shape[2] != 3:
+        raise InputError(
+            f"Phasors: {name} has shape {array.shape}. Expected (event, meter, 3): for one event at one meter, "
+            "reshape it to (1, 1, 3)."
+        )
+    if array.dtype.kind != "c":
+        if array.dtype.kind not in "iuf" or array.any():
+            raise InputError(
+                f"Phasors: {name} holds {array.dtype} values. Expected complex ones: magnitude * exp(1j * angle_rad)."
+            )
+        array = array.astype(np.complex64)
+    if not np.isfinite(array).all():
+        event, meter, phase = np.argwhere(~np.isfinite(array))[0]
+        raise InputError(
+            f"Phasors: {name}[{event}, {meter}, {phase}] is {array[event, meter, phase]}. Expected a finite number: "
+            "leave that event out, or write 0 for a phase that the meter lacks."
+        )
+    return array
