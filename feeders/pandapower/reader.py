@@ -1,0 +1,154 @@
+"""From a pandapower net, in memory or saved, to a Circuit."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..circuit import Circuit, Element
+from ..errors import InputError, first_few
+from . import branches, devices, sources
+from .names import label, unique_names
+from .rows import Findings, Row
+from .tables import Table, from_file, from_memory
+from .taps import by_step
+from .transformers import transformer
+from .wiring import Wiring
+
+MOST_BUSES = 500_000
+SOURCES = {"ext_grid": sources.grid, "gen": sources.generator}
+DEVICES = {
+    "sgen": devices.static_generator,
+    "asymmetric_sgen": devices.static_generator,
+    "storage": devices.static_generator,
+    "motor": devices.motor,
+    "load": devices.load,
+    "asymmetric_load": devices.load,
+    "ward": devices.ward,
+}
+# Where two tables use one name, the earlier keeps it: these are in the order in which studies need them.
+ELEMENTS = ("line", "trafo", "trafo3w", *SOURCES, "switch", "impedance", "shunt", *DEVICES)
+LOOKED_UP = ("bus_geodata", "trafo_characteristic_table", "shunt_characteristic_table")
+EMPTY = Table([], [])
+
+
+def read_json(path: Path, typical: bool) -> Circuit:
+    return _read(from_file(path), str(path), path.stem, typical)
+
+
+def read_net(net: Mapping[str, Any], typical: bool) -> Circuit:
+    """`net` holds DataFrames, or Tables. It is left as it is."""
+    name = label(net.get("name")) or "pandapower net"
+    return _read(from_memory(net), name, name, typical)
+
+
+def _read(net: dict[str, Any], origin: str, default_name: str, typical: bool) -> Circuit:
+    findings = Findings(origin)
+    header = Row("net", "-", default_name, net, findings)
+    _check_version(net, origin)
+    rows = _rows(net, findings)
+    wiring = Wiring(rows, header.number("f_hz", sign="positive"))
+
+    def connected(table: str) -> list[Row]:
+        return [row for row in rows[table] if row.in_service and wiring.is_in_service(row)]
+
+    lines = tuple(branches.line(row, wiring) for row in rows["line"])
+    elements = _elements(rows, wiring)
+    feeding = tuple(make(row, wiring) for table, make in SOURCES.items() for row in connected(table))
+    drawing = tuple(make(row, wiring) for table, make in DEVICES.items() for row in connected(table))
+
+    problems = _not_modelled(net)
+    if not any(source.holds == "voltage" for source in feeding):
+        problems.append("Nothing feeds it. Add an ext_grid, or a gen with slack=True, in service on a bus in service.")
+    if findings.gaps and not typical:
+        problems += findings.missing()
+        problems.append('Fault currents depend on the missing data. Add it, or set assume = "typical" in the study.')
+    if problems:
+        raise InputError("\n  ".join([f"{origin}: this network cannot be simulated as it stands.", *problems]))
+    return Circuit(
+        name=label(net.get("name")) or default_name,
+        frequency_hz=wiring.frequency_hz,
+        node_count=wiring.node_count,
+        buses=tuple(wiring.buses),
+        lines=lines,
+        elements=elements,
+        sources=feeding,
+        devices=drawing,
+        switches=tuple(wiring.switches),
+        assumptions=findings.assumptions(),
+    )
+
+
+def _elements(rows: Mapping[str, list[Row]], wiring: Wiring) -> tuple[Element, ...]:
+    taps, steps = by_step(rows["trafo_characteristic_table"]), by_step(rows["shunt_characteristic_table"])
+    switches = [branches.bus_switch(row, wiring) for row in rows["switch"] if row.word("et") == "b"]
+    return (
+        *(transformer(row, wiring, taps) for row in rows["trafo"] + rows["trafo3w"]),
+        *(branches.series_impedance(row, wiring) for row in rows["impedance"]),
+        *(branches.shunt(row, wiring, steps) for row in rows["shunt"] if wiring.is_in_service(row)),
+        *(switch for switch in switches if switch is not None),
+    )
+
+
+def _rows(net: dict[str, Any], findings: Findings) -> dict[str, list[Row]]:
+    tables = {key: net.get(key, EMPTY) for key in ("bus", *ELEMENTS, *LOOKED_UP)}
+    for key, table in tables.items():
+        if not isinstance(table, Table) or not all(isinstance(index, int | float) for index in table.index):
+            raise InputError(f"{findings.origin}: net.{key} is not a table indexed by numbers, as pandapower makes it.")
+        if repeated := [index for index, count in Counter(table.index).items() if count > 1 and key not in LOOKED_UP]:
+            raise InputError(
+                f"{findings.origin}: net.{key} repeats the index {first_few(repeated)}. Renumber its rows."
+            )
+    if not 0 < len(tables["bus"].rows) <= MOST_BUSES:
+        count = len(tables["bus"].rows)
+        raise InputError(
+            f"{findings.origin}: {count:,} buses, where a pandapower net of 1 to {MOST_BUSES:,} was expected."
+        )
+    names = unique_names({"bus": tables["bus"]}) | unique_names({key: tables[key] for key in ELEMENTS})
+    return {
+        key: [
+            Row(key, index, str(name), cells, findings)
+            for index, name, cells in zip(table.index, names.get(key, table.index), table.rows, strict=True)
+        ]
+        for key, table in tables.items()
+    }
+
+
+def _check_version(net: dict[str, Any], origin: str) -> None:
+    version = label(net.get("format_version") or net.get("version"))
+    if not re.match(r"[23](\.|$)", version):
+        raise InputError(
+            f'{origin}: the format version is "{version[:20]}", where that of pandapower 2 or 3 was expected. '
+            "Load the network with pandapower 3 and save it again."
+        )
+
+
+def _not_modelled(net: dict[str, Any]) -> list[str]:
+    """A sentence for each table with something in service that would change the result."""
+    problems = []
+    for key, table in net.items():
+        if key in ELEMENTS or not isinstance(table, Table):
+            continue
+        active = [
+            label(cells.get("name")) or f"{key} {index}"
+            for index, cells in zip(table.index, table.rows, strict=True)
+            if cells.get("in_service") and (_acts(cells.get("object")) if key == "controller" else _has_bus(cells))
+        ]
+        if active:
+            first = (
+                "Run pandapower.control.run_control(net) to keep their settings, then" if key == "controller" else ""
+            )
+            remedy = f"{first or 'Replace them with elements that are, or'} set their in_service to False."
+            problems.append(f"{key}: not modelled ({first_few(active)}). {remedy}")
+    return problems
+
+
+def _has_bus(cells: dict[str, Any]) -> bool:
+    return any("bus" in column.split("_") for column in cells)
+
+
+def _acts(controller: Any) -> bool:
+    """A ConstControl only replays a time series, and leaves a single load flow as it is."""
+    kind = controller.get("_class") if isinstance(controller, dict) else type(controller).__name__
+    return kind != "ConstControl"

@@ -1,0 +1,108 @@
+"""Checked values from the rows of a net, and the record of what the rows lack."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..errors import InputError, first_few
+
+Sign = Literal["any", "positive", "not negative"]
+EXPECTED = {"any": "a number", "positive": "a number above 0", "not negative": "a number of 0 or more"}
+LARGEST = 1e15  # far beyond any real value, and small enough that no formula overflows
+
+
+@dataclass
+class Findings:
+    """What one net lacks, gathered so that it is refused only once."""
+
+    origin: str
+    gaps: dict[tuple[str, str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+    notes: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def missing(self) -> list[str]:
+        """One sentence for each table that lacks something."""
+        columns: dict[str, dict[str, None]] = defaultdict(dict)
+        names: dict[str, dict[str, None]] = defaultdict(dict)
+        for (table, column, _), lacking in self.gaps.items():
+            columns[table][column] = None
+            names[table].update(dict.fromkeys(lacking))
+        return [f"{table}: {', '.join(columns[table])} missing in {_counted(list(names[table]))}." for table in columns]
+
+    def assumptions(self) -> tuple[str, ...]:
+        filled = [
+            f"{table}.{column} is taken as {rule} in {_counted(names)}."
+            for (table, column, rule), names in self.gaps.items()
+        ]
+        return (*filled, *(f"{table}: {note}, in {_counted(names)}." for (table, note), names in self.notes.items()))
+
+
+@dataclass(slots=True)
+class Row:
+    """One element. An absent column, None and NaN all mean that a value is not given."""
+
+    table: str
+    index: Any
+    name: str
+    cells: dict[str, Any]
+    findings: Findings
+
+    def get(self, column: str) -> Any:
+        value = self.cells.get(column)
+        return None if value != value or value == "" else value
+
+    def has(self, column: str) -> bool:
+        return self.get(column) is not None
+
+    def number(self, column: str, default: float | None = None, sign: Sign = "any") -> float:
+        value = self.get(column)
+        if value is None and default is not None:
+            return default
+        try:
+            number = float(value)
+        except (TypeError, ValueError, OverflowError):
+            number = math.nan
+        lowest = -LARGEST if sign == "any" else 1 / LARGEST if sign == "positive" else 0
+        if not lowest <= number <= LARGEST:
+            raise self.bad(column, EXPECTED[sign])
+        return number
+
+    def needed(self, column: str, typical: float, rule: str = "", sign: Sign = "not negative") -> float:
+        """A value that load flows do without, so that many nets lack it. `rule` says how `typical` came about."""
+        if self.has(column):
+            return self.number(column, sign=sign)
+        self.lacks(column, rule or f"{typical:g}")
+        return typical
+
+    def flag(self, column: str, default: bool) -> bool:
+        value = self.get(column)
+        if value is None:
+            return default
+        if value not in (True, False):
+            raise self.bad(column, "true or false")
+        return bool(value)
+
+    def word(self, column: str) -> str:
+        return str(self.get(column) or "").strip().lower()
+
+    @property
+    def in_service(self) -> bool:
+        return self.flag("in_service", True)
+
+    def lacks(self, column: str, rule: str) -> None:
+        self.findings.gaps[self.table, column, rule].append(self.name)
+
+    def note(self, sentence: str) -> None:
+        self.findings.notes[self.table, sentence].append(self.name)
+
+    def bad(self, column: str, expected: str) -> InputError:
+        value = self.get(column)
+        shown = "missing" if value is None else f'"{value[:60]}"' if isinstance(value, str) else f"{value!s:.60}"
+        return self.error(f"{column} is {shown}, where {expected} was expected. Correct net.{self.table}.{column}.")
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f'{self.findings.origin}: {self.table} "{self.name}" (index {self.index}): {problem}')
+
+
+def _counted(names: list[str]) -> str:
+    return f"{len(names):,} row{'s' * (len(names) > 1)} ({first_few(names, 3)})"

@@ -1,0 +1,55 @@
+"""External grids and synchronous generators."""
+
+import cmath
+import math
+
+import numpy as np
+
+from ..arrays import Complex
+from ..circuit import Source
+from ..stamps import across, from_sequences, impedance
+from .rows import Row
+from .sequences import ROTATION, from_ratio
+from .wiring import Wiring
+
+VOLTAGE_FACTOR = 1.1  # IEC 60909's c, which a stated short-circuit power includes
+TYPICAL_FAULT_LEVELS = ((1, 10.0), (50, 250.0), (170, 3000.0), (math.inf, 15000.0))  # up to kV, MVA
+
+
+def grid(row: Row, wiring: Wiring) -> Source:
+    terminal, kv = wiring.terminal(row), wiring.voltage_kv(row)
+    typical_mva = next(mva for highest_kv, mva in TYPICAL_FAULT_LEVELS if kv <= highest_kv)
+    fault_level_mva = row.needed("s_sc_max_mva", typical_mva, sign="positive")
+    z1_ohm = from_ratio(VOLTAGE_FACTOR * kv**2 / fault_level_mva, row.needed("rx_max", 0.1))
+    x0_ohm = row.needed("x0x_max", 1.0, sign="positive") * z1_ohm.imag
+    z0_ohm = complex(row.needed("r0x0_max", 0.1) * x0_ohm, x0_ohm)
+    stamp = impedance(terminal.phases, np.eye(3), from_sequences(z0_ohm, z1_ohm), wiring.frequency_hz)
+    rated_v = _balanced(kv, row.number("va_degree", 0.0))
+    return Source(row.name, "grid", (terminal,), (stamp,), "voltage", rated_v, row.number("vm_pu", 1.0, "positive"))
+
+
+def generator(row: Row, wiring: Wiring) -> Source:
+    """Behind its subtransient impedance in the positive and negative sequences alike."""
+    terminal, kv = wiring.terminal(row), wiring.voltage_kv(row)
+    p_mw = row.number("p_mw")
+    reach_mva = max(abs(p_mw) / 0.85, abs(row.number("max_q_mvar", 0.0))) or 1.0
+    sn_mva = row.needed("sn_mva", reach_mva, "the greater of p_mw / 0.85 and max_q_mvar, or else 1", "positive")
+    base_ohm = row.needed("vn_kv", kv, "that of its bus", "positive") ** 2 / sn_mva
+    x_ohm = row.needed("xdss_pu", 0.2, sign="positive") * base_ohm
+    r_ohm = row.needed("rdss_ohm", 0.07 * x_ohm, "0.07 of the subtransient reactance")
+    if any(row.has(column) for column in ("x0_pu", "rn_ohm", "xn_ohm")):
+        x0_ohm = row.needed("x0_pu", x_ohm / base_ohm / 2, "half of xdss_pu", "positive") * base_ohm
+        neutral_ohm = complex(row.number("rn_ohm", 0.0, "not negative"), row.number("xn_ohm", 0.0, "not negative"))
+        z_ohm = from_sequences(complex(r_ohm, x0_ohm) + 3 * neutral_ohm, complex(r_ohm, x_ohm))
+        stamp = impedance(terminal.phases, np.eye(3), z_ohm, wiring.frequency_hz)
+    else:
+        row.note("the star point is taken as unearthed, since x0_pu is not given")
+        nodes = terminal.phases + (wiring.new_node(),) * 3
+        stamp = impedance(nodes, across(3), complex(r_ohm, x_ohm), wiring.frequency_hz)
+    holds = "voltage" if row.flag("slack", False) else "power"
+    voltage_pu, power_w = row.number("vm_pu", 1.0, "positive"), p_mw * row.number("scaling", 1.0) * 1e6
+    return Source(row.name, "machine", (terminal,), (stamp,), holds, _balanced(kv, 0.0), voltage_pu, power_w)
+
+
+def _balanced(kv: float, angle_deg: float) -> Complex:
+    return ROTATION * cmath.rect(kv * 1e3 / math.sqrt(3), math.radians(angle_deg))
