@@ -1,0 +1,174 @@
+"""Loads, generators, PV and storage, each with the response to voltage that its OpenDSS model has."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from math import sqrt
+
+import numpy as np
+
+from ..circuit import ABSENT, Bus, Device, Response, Source
+from ..errors import InputError
+from ..stamps import EARTH, Stamp, impedance
+from .engine import Engine, Item
+from .wiring import Wired
+
+Pair = tuple[float, float]
+NONE, BOTH, P_ONLY, Q_ONLY = (0.0, 0.0), (1.0, 1.0), (1.0, 0.0), (0.0, 1.0)
+IMPEDANCE = Response(z=BOTH, p=NONE)
+# The numbers of OpenDSS's load models.
+CONSTANT_POWER, CONSTANT_Z, MOTOR, EXPONENTIAL, CONSTANT_I, FIXED_Q, FIXED_X, ZIP = range(1, 9)
+# Each generator model as the load model that follows voltage in the same way.
+GENERATOR_MODELS = {1: CONSTANT_POWER, 2: CONSTANT_Z, 3: CONSTANT_POWER, 4: FIXED_Q, 5: FIXED_X, 7: CONSTANT_POWER}
+HOLDS_VOLTAGE, CURRENT_LIMITED = 3, 7
+ADMITTANCE_LOADS = 2  # Set LoadModel=Admittance
+
+
+def solved_output_va(engine: Engine) -> dict[str, complex]:
+    """What each generating unit is set to deliver, after multipliers, limits and its controllers."""
+    output_kva = {}
+    for kind, interface in (("generator", "Generators"), ("pvsystem", "PVSystems")):
+        for item in engine.items(kind):
+            if item.enabled:
+                output_kva[item.name] = complex(*(item.present(f"{interface}_Get_{part}") for part in ("kW", "kvar")))
+    for item in engine.items("storage"):
+        output_kva[item.name] = complex(item.real("kw"), item.real("kvar"))
+    return {name: 1e3 * kva for name, kva in output_kva.items()}
+
+
+def read_load(wired: Wired, buses: Sequence[Bus], as_impedance: bool) -> Device:
+    item, (branches, rated_v) = wired.item, _branches(wired)
+    # Its matrix is its admittance at rated voltage, with allocation, growth and multipliers applied.
+    first, second = branches[0]
+    power_va = -item.y_prim()[first, second].conjugate() * rated_v**2
+    model = CONSTANT_Z if as_impedance else item.integer("model")
+    if model in (FIXED_Q, FIXED_X):
+        power_va = complex(power_va.real, 1e3 * item.real("kvar") / len(branches))
+    shape = ()
+    if model == EXPONENTIAL:
+        shape = item.real("cvrwatts"), item.real("cvrvars")
+    elif model == ZIP:
+        shape = tuple(item.reals("zipv").tolist())
+    response = _response(model, item.real("vlowpu"), item.real("vminpu"), item.real("vmaxpu"), shape)
+    return _device(wired, "load", buses, branches, power_va, rated_v, response)
+
+
+def read_generator(wired: Wired, output_va: complex, buses: Sequence[Bus], frequency_hz: float) -> Device | Source:
+    item, model = wired.item, wired.item.integer("model")
+    if model not in GENERATOR_MODELS:
+        raise InputError(f"{item.name} has model={model}, which needs a user's library. Choose 1 to 5, or 7.")
+    if model == CURRENT_LIMITED:
+        return _inverter(wired, output_va, buses, _current_limited(item.real("vminpu")), is_limited=True)
+    branches, rated_v = _branches(wired)
+    if GENERATOR_MODELS[model] in (FIXED_Q, FIXED_X):
+        output_va = complex(output_va.real, 1e3 * item.real("kvar"))
+    response = _unit_response(item, GENERATOR_MODELS[model])
+    machine = _device(wired, "machine", buses, branches, -output_va / len(branches), rated_v, response)
+    stamp = _subtransient(item, machine, frequency_hz)
+    has_reserve = item.real("minkvar") + 1e-6 < output_va.imag / 1e3 < item.real("maxkvar") - 1e-6
+    phases = machine.terminals[0].phases
+    if model == HOLDS_VOLTAGE and has_reserve and machine.branches == tuple((node, EARTH) for node in phases):
+        rated = rated_v * np.exp(-2j * np.pi * np.arange(3) / 3)
+        return Source(
+            item.name, "machine", machine.terminals, (stamp,), "power", rated, item.real("vpu"), output_va.real
+        )
+    return replace(machine, stamps=(stamp,))
+
+
+def read_inverter(wired: Wired, output_va: complex, buses: Sequence[Bus]) -> Device:
+    """A PVSystem or a Storage."""
+    item, model = wired.item, wired.item.integer("model")
+    if model not in (CONSTANT_POWER, CONSTANT_Z):
+        raise InputError(f"{item.name} has model={model}, which needs a user's library. Choose 1 or 2.")
+    if item.text("controlmode") == "gfm":
+        raise InputError(f"{item.name} is grid-forming, which we cannot model. Write it as a Vsource, or use GFL.")
+    is_limited = item.kind == "pvsystem" and bool(item.integer("limitcurrent"))
+    return _inverter(wired, output_va, buses, _unit_response(item, model), is_limited)
+
+
+def _inverter(wired: Wired, output_va: complex, buses: Sequence[Bus], response: Response, is_limited: bool) -> Device:
+    item, (branches, rated_v) = wired.item, _branches(wired)
+    device = _device(wired, "inverter", buses, branches, -output_va / len(branches), rated_v, response)
+    # Where OpenDSS limits the current, it is to what full power draws at vminpu.
+    limit_pu = 1 / item.real("vminpu") if is_limited and item.real("vminpu") > 0 else None
+    return replace(device, rated_a=1e3 * item.real("kva") / len(branches) / rated_v, limit_pu=limit_pu)
+
+
+def _branches(wired: Wired) -> tuple[list[tuple[int, int]], float]:
+    """The conductors that each phase joins, and its rated voltage."""
+    item, width = wired.item, wired.width
+    phases, rated_v = item.phase_count, 1e3 * item.real("kv")
+    if item.integer("conn"):
+        return [(phase, (phase + 1) % width) for phase in range(phases)], rated_v
+    return [(phase, width - 1) for phase in range(phases)], rated_v / sqrt(3) if phases in (2, 3) else rated_v
+
+
+def _device(
+    wired: Wired,
+    kind: str,
+    buses: Sequence[Bus],
+    branches: list[tuple[int, int]],
+    power_va: complex,
+    rated_v: float,
+    response: Response,
+) -> Device:
+    if wired.buses[0] == ABSENT or not rated_v > 0 or not abs(power_va) < np.inf:
+        raise InputError(
+            f"{wired.item.name} has no live conductor, no kV or no finite power. Check its bus, kV and pf."
+        )
+    pairs = ((wired.nodes[start], wired.nodes[end]) for start, end in branches)
+    live = tuple((start, end) if start != EARTH else (end, start) for start, end in pairs if start != end)
+    terminal = wired.terminals(buses)[0]
+    return Device(wired.item.name, kind, (terminal,), live, np.full(len(live), power_va), rated_v, response)  # pyright: ignore[reportArgumentType]
+
+
+def _subtransient(item: Item, machine: Device, frequency_hz: float) -> Stamp:
+    x_ohm = item.real("xdpp") * machine.rated_v**2 / (1e3 * item.real("kva") / item.phase_count)
+    if not 0 < x_ohm < np.inf:
+        raise InputError(f"{item.name} has no subtransient reactance. Give it a kVA and an Xdpp above 0.")
+    nodes = sorted({node for branch in machine.branches for node in branch} - {EARTH})
+    incidence = [[(node == start) - (node == end) for node in nodes] for start, end in machine.branches]
+    if len(nodes) == len(machine.branches) and all(end == EARTH for _, end in machine.branches):
+        nodes, incidence = [start for start, _ in machine.branches], np.eye(len(nodes))
+    return impedance(nodes, incidence, complex(x_ohm / item.real("xrdp"), x_ohm), frequency_hz)
+
+
+def _unit_response(item: Item, model: int) -> Response:
+    """Below vminpu a generating unit is at once an impedance."""
+    response = _response(model, 0.0, item.real("vminpu"), item.real("vmaxpu"), ())
+    return replace(response, low_pu=response.min_pu, below=response.at_min)
+
+
+def _current_limited(min_pu: float) -> Response:
+    """Constant power, and below `min_pu` constant current: a straight line between two equal currents."""
+    if min_pu <= 0:
+        return Response()
+    low_pu = min_pu / 10
+    return Response(below=(1 / (min_pu * low_pu),) * 2, at_min=(min_pu**-2,) * 2, low_pu=low_pu, min_pu=min_pu)
+
+
+@lru_cache(maxsize=1024)
+def _response(model: int, low_pu: float, min_pu: float, max_pu: float, shape: tuple[float, ...]) -> Response:
+    if model == CONSTANT_Z:
+        return IMPEDANCE
+    min_pu = max(min_pu, low_pu, 1e-9)
+
+    def at_edge(pu: float) -> Pair:
+        """The admittance at an edge of the band. Models 3 and 4 jump to that of constant power there."""
+        if model == ZIP:
+            return shape[0] + shape[1] / pu + shape[2] / pu**2, shape[3] + shape[4] / pu + shape[5] / pu**2
+        ratio = 1 / pu if model == CONSTANT_I else 1 / pu**2
+        return ratio, 1.0 if model in (FIXED_Q, FIXED_X) else ratio
+
+    band = Response(at_min=at_edge(min_pu), above=at_edge(max_pu or 1.0), low_pu=low_pu, min_pu=min_pu, max_pu=max_pu)
+    if model in (MOTOR, FIXED_X):
+        band = replace(band, z=Q_ONLY, p=P_ONLY)
+    if model in (FIXED_Q, FIXED_X):
+        return replace(band, low_pu=min_pu, below=band.at_min)
+    if model == EXPONENTIAL:
+        return replace(band, exponent=shape)
+    if model == CONSTANT_I:
+        return replace(band, i=BOTH, p=NONE)
+    if model == ZIP:
+        return replace(band, z=shape[0:6:3], i=shape[1:6:3], p=shape[2:6:3], below=at_edge(1.0))
+    return band

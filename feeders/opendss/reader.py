@@ -1,0 +1,137 @@
+"""From an OpenDSS script to a Circuit."""
+
+from pathlib import Path
+
+from ..circuit import Circuit, Device, Element, Source
+from ..errors import InputError, first_few
+from .buses import read_buses
+from .controls import CONTROLS_OFF, Settings, read_controls
+from .devices import ADMITTANCE_LOADS, read_generator, read_inverter, read_load, solved_output_va
+from .engine import Engine, EngineError, private_engine
+from .lines import read_lines
+from .script import CONTROLS_STILL_MOVING, SNAPSHOT, Script, complaint
+from .shunts import read_capacitors, read_reactor, read_source
+from .transformers import read_models
+from .wiring import Wiring
+
+LEAST_ITERATIONS = 200
+LOOSEST_TOLERANCE = 1e-4
+STATIC = 0
+UNMODELLED_CLASSES = ("isource", "vccs", "upfc", "indmach012", "vsconverter", "gicline", "gicsource", "gictransformer")
+DISPATCHING_CLASSES = ("invcontrol", "expcontrol", "storagecontroller", "gendispatcher", "espvlcontrol")
+
+
+def read_script(path: Path) -> Circuit:
+    """The circuit after the script and one snapshot solve. No program is started, and no file is left behind."""
+    with private_engine() as engine:
+        script = Script(engine)
+        script.run_file(path)
+        try:
+            if not engine.call("DSS_Get_NumCircuits"):
+                raise InputError('it has no "New Circuit". Name the master file, which redirects to the others.')
+            _refuse_unmodelled(engine)
+            _solve_snapshot(engine)
+            return _circuit(engine, script)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except EngineError as error:
+            raise InputError(f"{path}: {complaint(error)} Correct the script.") from None
+
+
+def _refuse_unmodelled(engine: Engine) -> None:
+    found = [item.name for kind in UNMODELLED_CLASSES for item in engine.items(kind) if item.enabled]
+    if found:
+        raise InputError(
+            f"we cannot model {first_few(found)}. Disable each, or write it as a Load, Generator or Vsource."
+        )
+    faults = [item.name for item in engine.items("fault") if item.enabled and not item.real("ontime") > 0]
+    if faults:
+        raise InputError(f"the feeder is left faulted by {first_few(faults)}. Disable each, or write it as a Reactor.")
+    if not any(item.enabled for item in engine.items("vsource")):
+        raise InputError("every Vsource is disabled. Enable one.")
+
+
+def _solve_snapshot(engine: Engine) -> None:
+    if engine.call("Solution_Get_Mode") != SNAPSHOT:  # setting the mode also resets the capacitor controls
+        engine.run("set mode=snapshot")
+    if engine.call("Solution_Get_ControlMode") != CONTROLS_OFF:
+        engine.call("Solution_Set_ControlMode", STATIC)
+    for limit in ("MaxIterations", "MaxControlIterations"):
+        engine.call(f"Solution_Set_{limit}", max(engine.call(f"Solution_Get_{limit}"), LEAST_ITERATIONS))
+    engine.call("Solution_Set_Tolerance", min(engine.call("Solution_Get_Tolerance"), LOOSEST_TOLERANCE))
+    try:
+        engine.run("solve")
+    except EngineError as error:
+        if error.number != CONTROLS_STILL_MOVING:
+            raise
+        if engine.call("Solution_Get_Converged"):
+            raise InputError(
+                "its controls hunt: they never come to rest in OpenDSS. Widen their bands, or Set ControlMode=Off."
+            ) from None
+    if not engine.call("Solution_Get_Converged"):
+        raise InputError(
+            "its load flow does not converge in OpenDSS. Check the loads' kV and kW, and the lines' units."
+        )
+
+
+def _circuit(engine: Engine, script: Script) -> Circuit:
+    frequency_hz = engine.call("Solution_Get_Frequency")
+    as_impedance = engine.call("Solution_Get_LoadModel") == ADMITTANCE_LOADS
+    settings, output_va = Settings(engine), solved_output_va(engine)
+    wiring = Wiring(engine, settings.stepped)
+
+    transformers = wiring.of("transformer", "autotrans")
+    models = read_models(transformers, settings.taps, frequency_hz)
+    buses = read_buses(wiring, models, script.coordinates)
+    lines, unitless = read_lines(wiring.of("line"), buses, frequency_hz, script)
+    elements = [
+        Element(
+            each.item.name,
+            "transformer",
+            each.terminals(buses),
+            tuple(map(each.placed, models[each.item.name].stamps)),
+            each.in_service,
+        )
+        for each in transformers
+    ]
+    elements += [read_reactor(each, buses, frequency_hz) for each in wiring.of("reactor")]
+    active = [read_source(each, buses, frequency_hz) for each in wiring.of("vsource")]
+    active += [read_load(each, buses, as_impedance) for each in wiring.of("load")]
+    active += [read_generator(each, output_va[each.item.name], buses, frequency_hz) for each in wiring.of("generator")]
+    active += [read_inverter(each, output_va[each.item.name], buses) for each in wiring.of("pvsystem", "storage")]
+    elements += read_capacitors(engine, wiring.of("capacitor"), settings.steps, buses, frequency_hz)
+    return Circuit(
+        name=engine.text("Circuit_Get_Name"),
+        frequency_hz=frequency_hz,
+        node_count=wiring.node_count,
+        buses=buses,
+        lines=lines,
+        elements=tuple(elements),
+        sources=tuple(each for each in active if isinstance(each, Source)),
+        devices=tuple(each for each in active if isinstance(each, Device) and each.branches),
+        switches=tuple(wiring.switches),
+        settings=tuple(settings.values),
+        controls=read_controls(settings, wiring, models),
+        assumptions=(*dict.fromkeys(script.assumptions), *_assumptions(engine, wiring, unitless)),
+    )
+
+
+def _assumptions(engine: Engine, wiring: Wiring, unitless: list[str]) -> list[str]:
+    sources = [each.item for each in wiring.of("vsource")]
+    strengths = ("mvasc3", "isc3", "r1", "x1", "z1", "puz1", "model")
+    units = [each.item for each in wiring.of("generator", "pvsystem", "storage")]
+    machines = [each for each in units if each.kind == "generator" and each.integer("model") != 7]
+    cases = {
+        "{} states no strength, so it has OpenDSS's 2,000 MVA.": [
+            each.name for each in sources if not any(map(each.was_set, strengths))
+        ],
+        "The length of {} has no unit, and is taken as km.": unitless,
+        "{} states no Xdpp, so it has OpenDSS's 0.2 pu.": [each.name for each in machines if not each.was_set("xdpp")],
+        "What {} set in the saved state is held in every condition.": [
+            each.name for kind in DISPATCHING_CLASSES for each in engine.items(kind) if each.enabled
+        ],
+        "Before the fault, {} delivers equal power in each phase, not balanced current.": [
+            each.name for each in units if each.integer("balanced")
+        ],
+    }
+    return [sentence.format(first_few(names)) for sentence, names in cases.items() if names]

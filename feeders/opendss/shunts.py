@@ -1,0 +1,95 @@
+"""Capacitors, reactors and voltage sources: the elements that are one set of branches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..circuit import ABSENT, Bus, Element, Source
+from ..errors import InputError
+from ..stamps import EARTH, Stamp, across, admittance, impedance
+from .engine import Engine
+from .wiring import Wired, rebuild, without_noise
+
+ROTATION = {"positive": -1, "negative": 1, "zero": 0}
+
+
+def read_capacitors(
+    engine: Engine, wired: Sequence[Wired], rows: Mapping[str, range], buses: Sequence[Bus], frequency_hz: float
+) -> list[Element]:
+    """One stamp for each step, which `rows` ties to the settings. Each step is closed alone to show its matrix."""
+    stamps = {each.item.name: [] for each in wired}
+    for step in range(max((len(rows[name]) for name in stamps), default=0)):
+        banks = [each for each in wired if step < len(rows[each.item.name])]
+        alone = {each.item: [int(step == other) for other in range(len(rows[each.item.name]))] for each in banks}
+        if changed := [item for item, states in alone.items() if item.integers("states") != states]:
+            for item in changed:
+                item.set("states", alone[item])
+            rebuild(engine)
+        for each in banks:
+            stamp = _capacitor_step(each, step, frequency_hz)
+            each.check([stamp], frequency_hz)
+            stamps[each.item.name].append(each.placed(stamp, switch=rows[each.item.name][step]))
+    return [_element(each, "capacitor", stamps[each.item.name], buses) for each in wired]
+
+
+def read_reactor(wired: Wired, buses: Sequence[Bus], frequency_hz: float) -> Element:
+    stamp = _branches(wired, frequency_hz, as_impedance=True)
+    wired.check([stamp], frequency_hz)
+    return _element(wired, "shunt", [wired.placed(stamp)], buses)
+
+
+def read_source(wired: Wired, buses: Sequence[Bus], frequency_hz: float) -> Source:
+    item, phases = wired.item, wired.width
+    if abs(item.real("frequency") - frequency_hz) > 1e-3:
+        raise InputError(
+            f"{item.name} runs at {item.real('frequency'):g} Hz and the circuit at {frequency_hz:g} Hz, so it gives no"
+            ' voltage. Put "Set DefaultBaseFrequency=" and the right one before "New Circuit", and set no other.'
+        )
+    stamp = _branches(wired, frequency_hz, as_impedance=True)
+    wired.check([stamp], frequency_hz)
+    stamp = wired.placed(stamp)
+    if wired.buses[1] == ABSENT and wired.nodes == wired.bus_nodes:
+        stamp = replace(stamp, nodes=wired.nodes[:phases], incidence=np.eye(phases))
+    # Its rated voltage is that between neighbouring phases of a regular polygon.
+    magnitude_v = 1e3 * item.real("basekv") / (2 * np.sin(np.pi / phases) if phases > 1 else 1)
+    angle = np.radians(item.real("angle")) + ROTATION[item.text("sequence")] * 2 * np.pi * np.arange(phases) / phases
+    terminal = wired.terminals(buses)[0]
+    return Source(item.name, "grid", (terminal,), (stamp,), "emf", magnitude_v * np.exp(1j * angle), item.real("pu"))
+
+
+def _capacitor_step(wired: Wired, step: int, frequency_hz: float) -> Stamp:
+    item = wired.item
+    filter_ohm = item.reals("xl")[step] * frequency_hz / item.real("basefreq")
+    stamp = _branches(wired, frequency_hz, as_impedance=bool(filter_ohm or item.reals("r")[step]))
+    if not stamp.is_impedance:
+        return stamp
+    omega = 2 * np.pi * frequency_hz  # a tuned bank: part of its reactance is a reactor's
+    rising = np.eye(wired.width) * filter_ohm / omega
+    return replace(stamp, rising=rising, falling=stamp.falling + omega**2 * (rising - stamp.rising))
+
+
+def _branches(wired: Wired, frequency_hz: float, as_impedance: bool) -> Stamp:
+    """From each conductor of the first terminal to its twin in the second; or a delta, which has one terminal."""
+    width, conductors = wired.width, range(len(wired.nodes))
+    y_s = wired.item.y_prim()[:width, :width]
+    if len(wired.buses) == 1:
+        return admittance(conductors, np.eye(width), y_s, frequency_hz)
+    if not as_impedance or np.linalg.matrix_rank(y_s) < width:
+        return admittance(conductors, across(width), y_s, frequency_hz)
+    z_ohm = np.linalg.inv(y_s)
+    return impedance(conductors, across(width), without_noise(z_ohm, abs(z_ohm).max()), frequency_hz)
+
+
+def is_in_series(wired: Wired) -> bool:
+    """Whether it carries its phases on to another bus, and does not end in earth or a star point."""
+    far = wired.bus_nodes[wired.width :]
+    return len(set(wired.buses) - {ABSENT}) == 2 and len(set(far) - {EARTH}) == len(far)
+
+
+def _element(wired: Wired, as_shunt: str, stamps: Sequence[Stamp], buses: Sequence[Bus]) -> Element:
+    terminals = wired.terminals(buses)
+    if is_in_series(wired):
+        return Element(wired.item.name, "branch", terminals, tuple(stamps), wired.in_service)
+    kind = "capacitor" if as_shunt == "capacitor" else "shunt"
+    return Element(wired.item.name, kind, terminals[:1], tuple(stamps), wired.in_service)

@@ -1,0 +1,76 @@
+"""How an OpenDSS script splits into statements and parameters."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from ..errors import InputError, suggestion
+
+_CLOSERS = {'"': '"', "'": "'", "(": ")", "[": "]", "{": "}"}
+_WORD = r""""[^"]*"?|'[^']*'?|\([^)]*\)?|\[[^\]]*\]?|\{[^}]*\}?|(?:[^ \t,=!/]++|/(?!/))*+"""
+_PARAMETER = re.compile(rf"[ \t]*({_WORD})(?:[ \t]*=[ \t]*({_WORD}))?[ \t]*,?")
+_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\xa0\ufeff]")
+
+
+class Parameter(NamedTuple):
+    name: str  # in lower case; empty when the value is placed by position
+    written: str  # the value with its quotes or brackets, which make OpenDSS evaluate it
+    value: str
+    end: int  # where the next one starts
+
+
+def statements(text: str) -> Iterator[tuple[int, str]]:
+    """The lines outside comments, each with its number."""
+    in_comment = False
+    for number, line in enumerate(re.split(r"\r\n?|\n", _INVISIBLE.sub(" ", text)), 1):
+        line = line.strip(" \t")
+        if in_comment or line.startswith("/*"):
+            in_comment = "*/" not in line
+        elif line and not line.startswith(("!", "//")):
+            yield number, line
+
+
+def parameters(line: str) -> Iterator[Parameter]:
+    """The parameters up to a comment or an empty value, where OpenDSS stops too."""
+    end = 0
+    while match := _PARAMETER.match(line, end):
+        first, second = match.groups()
+        name, written = ("", first) if second is None else (_bare(first).lower(), second)
+        if not (value := _bare(written)):
+            return
+        if closer := _CLOSERS.get(written[0]):
+            written = written[0] + value + closer
+        end = match.end()
+        yield Parameter(name, written, value, end)
+
+
+def named(line: str, names: Mapping[str, int], what: str) -> Iterator[Parameter]:
+    """The parameters under their full names. One without a name takes the name that follows the last."""
+    order, position = list(names), 0
+    for parameter in parameters(line):
+        position = names[spelt_out(parameter.name, names, what)] if parameter.name else position + 1
+        if position > len(order):
+            raise InputError(f'the value "{parameter.value}" follows the last {what}. Give it a name, or remove it.')
+        yield parameter._replace(name=order[position - 1])
+
+
+def spelt_out(word: str, names: Mapping[str, int], what: str) -> str:
+    """The first of `names` that `word` abbreviates."""
+    if word in names:
+        return word
+    for name in names:
+        if name.startswith(word):
+            return name
+    raise InputError(f'"{word[:80]}" is no OpenDSS {what}. {suggestion(word[:80], names)}')
+
+
+def quoted(text: str) -> str:
+    for opener, closer in _CLOSERS.items():
+        if closer not in text:
+            return opener + text + closer
+    raise InputError(f"{text} holds every kind of quote and bracket, so OpenDSS cannot be given it. Rename it.")
+
+
+def _bare(word: str) -> str:
+    closer = _CLOSERS.get(word[:1])
+    return word[1:].removesuffix(closer) if closer else word
