@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrays import Real
+from .arrays import Mask, Real
 from .errors import InputError
 
 MISSING = ("", "-", "--", "?", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a", "#div/0!", "#value!", "#ref!")
@@ -53,9 +53,10 @@ def to_numbers(column: pd.Series) -> Real:
     return min(readings, key=lambda numbers: np.isnan(numbers).sum())
 
 
-def is_missing(column: pd.Series) -> pd.Series:
+def is_missing(column: pd.Series) -> Mask:
     """Which cells are empty, or say so in words."""
-    return column.isna() | column.astype(str).str.strip().str.lower().isin(MISSING)
+    codes, cells = pd.factorize(column)
+    return np.array([isinstance(cell, str) and cell.strip().lower() in MISSING for cell in cells] + [True])[codes]
 
 
 def _matches(text: pa.Array, pattern: str) -> pa.Array:

@@ -8,7 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ LIMIT_MB = 1000
 LIMIT_CELLS = 100_000_000  # of one sheet, empty ones included
 TOP_ROWS = 200  # the header is looked for among these
 SEPARATORS = "\t;|,"  # a tie goes to the first: "1,5;2,5" is two numbers
+COMMENT = re.compile(r"#[^,;\t]|sep=.$")
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 
@@ -85,7 +86,10 @@ def _delimited(data: bytes, path: PathLike, expect: Sequence[str]) -> tuple[pd.D
     if "\0" in text:
         raise InputError(f"{path}: this is not a table. Expected CSV or xlsx.")
     lines = list(islice(io.StringIO(text[:2_000_000], newline=None), TOP_ROWS))
-    lines = ["\n" if re.match(r"#[^,;\t]|sep=.$", line) else line for line in lines[:1]] + lines[1:]
+    comments = len(list(takewhile(COMMENT.match, lines)))
+    if comments and _is_commented_header(lines[comments - 1 : comments + 1]):
+        comments -= 1
+    lines[:comments] = ["\n"] * comments
     try:
         splits = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS}
         separator = max(splits, key=lambda mark: (_named_row(splits[mark], expect) is not None, _even(splits[mark])))
@@ -119,7 +123,9 @@ def _sheet(data: bytes, path: PathLike, expect: Sequence[str]) -> pd.DataFrame:
             _refuse_vast(zipfile.ZipFile(io.BytesIO(data)), path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) for name in names
+        ]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a workbook that we can read ({error}). Save it again as xlsx or CSV.") from None
     texts = [[[_as_typed(cell) for cell in row] for row in sheet] for sheet in sheets]
@@ -148,6 +154,12 @@ def _as_typed(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     return cell.isoformat().replace("T", " ") if isinstance(cell, date) else str(cell)
+
+
+def _is_commented_header(lines: Sequence[str]) -> bool:
+    """NumPy writes "# a,b,c" straight above the numbers."""
+    first, second = (re.split(f"[{SEPARATORS}]", line) for line in (lines[0], lines[-1]))
+    return len(first) == len(second) > 1 and _all_numbers(second)
 
 
 def _even(rows: Rows) -> int:
@@ -183,7 +195,7 @@ def _under_header(cells: pd.DataFrame, path: PathLike) -> pd.DataFrame:
     filled = grid != ""
     rows, columns = filled.any(axis=1), filled.any(axis=0)
     grid = grid[:, columns]
-    names: list[Any] = [" ".join(cell.split()) for cell in grid[0]]
+    names: list[Any] = [" ".join(cell.split()) for cell in (grid[0, 0].removeprefix("# "), *grid[0, 1:])]
     counts_up = [name for name in names if name] == [str(n) for n in range(sum(map(bool, names)))]  # as pandas writes
     if _all_numbers(names) and not counts_up:
         names = list(range(len(names)))

@@ -117,12 +117,17 @@ def _svg(figure: Figure) -> bytes:
     return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", image.getvalue())  # XML forbids control characters
 
 
+def _is_blank(value: object) -> bool:
+    """None, NaN, or pandas' NA and NaT, known by name so that a page needs no pandas."""
+    return type(value).__name__ in ("NoneType", "NAType", "NaTType") or (isinstance(value, Real) and math.isnan(value))
+
+
 def _is_numeric(column: Iterable[object]) -> bool:
-    return all(cell is None or (isinstance(cell, Real) and not isinstance(cell, bool)) for cell in column)
+    return all(_is_blank(cell) or (isinstance(cell, Real) and not isinstance(cell, bool)) for cell in column)
 
 
 def _text(value: Any, spec: str | None = None) -> str:
-    if value is None or (isinstance(value, Real) and math.isnan(value)):
+    if _is_blank(value):
         return "–"
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"

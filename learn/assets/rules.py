@@ -1,0 +1,176 @@
+"""Association rules from the events in one window around each fault, and the evidence for each rule."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc, comb
+
+from ...feeders.arrays import Index, Mask, Real
+from .event_log import EventLog, Timeline
+from .itemsets import as_array, combine, count, frequent_sets, pack
+
+OWN_STRATUM = 8  # independent faults that a feeder needs to be compared with itself; the others are pooled
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    support: float
+    lift: float
+    max_length: int | None
+    limit: int
+
+
+@dataclass(frozen=True)
+class Window:
+    """The faults of interest, with what surrounds them and what was found to be wrong."""
+
+    log: EventLog
+    faults: Timeline
+    window_us: int  # negative before the fault
+    kinds: Index  # the kinds of event common enough to be in a rule
+    holds: Mask  # (fault, one of `kinds`)
+    consequents: list[str]  # those common enough to be in a rule
+    concluded: Mask  # (fault, consequent)
+    fewest: int  # faults that a rule needs
+
+
+def open_window(log: EventLog, window_us: int, support: float) -> Window:
+    faults = log.faults.where(log.of_interest)
+    fewest = max(1, ceil(round(support * len(faults), 9)))
+    start, stop = log.events.span(faults, window_us)
+    # Events that lie in no window cannot be in a rule, and a log of free text has very many of them.
+    cover = (np.bincount(start, minlength=len(log.kind) + 1) - np.bincount(stop, minlength=len(log.kind) + 1)).cumsum()
+    candidates = np.flatnonzero(np.bincount(log.kind, cover[:-1]) >= fewest)
+    holds = {kind: held for kind in candidates if (held := log.occurs(kind, start, stop)).sum() >= fewest}
+    concluded = {
+        f"{field}={names[row]}": codes[log.of_interest] == row
+        for field, (codes, names) in log.conclusions.items()
+        for row in np.flatnonzero(np.bincount(codes[log.of_interest] + 1)[1:] >= fewest)
+    }
+    held, found = (np.array(list(table.values()), bool).reshape(-1, len(faults)).T for table in (holds, concluded))
+    return Window(log, faults, window_us, np.array(list(holds), int), held, list(concluded), found, fewest)
+
+
+@dataclass(frozen=True)
+class Rules:
+    window: Window
+    sets: Index  # (rule, place): columns of window.holds
+    consequent: Index  # (rule,): a column of window.concluded
+
+    def table(self) -> pd.DataFrame:
+        names = [self.window.log.kinds[kind] for kind in self.window.kinds]
+        both, support, confidence, lift = self.measures(np.ones(len(self.window.faults), bool))
+        return pd.DataFrame(
+            {
+                "antecedent": [" & ".join(names[at] for at in dict.fromkeys(row)) for row in self.sets.tolist()],
+                "consequent": np.array(self.window.consequents, object)[self.consequent],
+                "support": support,
+                "confidence": confidence,
+                "lift": lift,
+                "faults": both,
+            }
+        )
+
+    def measures(self, among: Mask) -> tuple[Index, Real, Real, Real]:
+        """Each rule's count of faults, support, confidence and lift, on some of the faults."""
+        concluded = self.window.concluded[among]
+        held, both = self.counts(pack(self.window.holds[among]), pack(concluded))
+        lift = both * len(concluded) / np.maximum(1, held * concluded.sum(axis=0)[self.consequent])
+        return both, both / max(1, len(concluded)), both / np.maximum(1, held), lift
+
+    def counts(self, holds: np.ndarray, concluded: np.ndarray) -> tuple[Index, Index]:
+        """From packed tables: the windows that hold each rule's events, and those that also have its consequent."""
+        held, both = np.zeros((2, len(self.sets)), np.int64)
+        for rows, bits in combine(holds, self.sets):
+            held[rows], both[rows] = count(bits), count(bits & concluded[self.consequent[rows]])
+        return held, both
+
+
+def find_rules(window: Window, thresholds: Thresholds) -> tuple[Rules, int | None]:
+    """Every rule that passes, and the length past which there were too many to list, if there was one."""
+    # A rule's faults all have its consequent, so only those are mined. Lift cannot exceed 1 / the consequent's share.
+    possible = np.flatnonzero(1 / window.concluded.mean(axis=0) > thresholds.lift * (1 - 1e-9))
+    tables = [window.holds[window.concluded[:, at]] for at in possible]
+    found, cut_at = frequent_sets(tables, window.fewest, thresholds.max_length, thresholds.limit)
+    sets = as_array([items for sets in found for items in sets])
+    consequent = np.repeat(possible, np.array([len(sets) for sets in found], int))
+    passes = Rules(window, sets, consequent).measures(np.ones(len(window.faults), bool))[3] > thresholds.lift
+    return Rules(window, sets[passes], consequent[passes]), cut_at
+
+
+def chance(rules: Rules) -> tuple[Real, Real]:
+    """Each rule's p-value, and the number of rules that it must be weighed against in this window.
+
+    Faults whose windows overlap share their events, and are one piece of evidence. A feeder has its own usual events
+    and causes, so it is compared with itself. Under chance, a rule's count is then a sum of hypergeometric variables,
+    whose upper tail the binomial of the same mean bounds (Hoeffding).
+    """
+    window = rules.window
+    apart = _independent(window.faults, abs(window.window_us))
+    feeder, concluded, holds = window.faults.feeder[apart], window.concluded[apart], pack(window.holds[apart])
+    stratum = np.where(np.bincount(feeder)[feeder] >= OWN_STRATUM, feeder, -1)
+    usual = pd.DataFrame(concluded, dtype=np.float32).groupby(stratum).transform("mean").to_numpy()
+    mean = np.zeros(len(rules.sets))
+    for rows, bits in combine(holds, rules.sets):
+        expected = np.unpackbits(bits.view(np.uint8), axis=1, count=len(feeder)) @ usual
+        mean[rows] = expected[np.arange(len(bits)), rules.consequent[rows]]
+    held, both = rules.counts(holds, pack(concluded))
+    trials = np.maximum(1, np.minimum(held, concluded.sum(axis=0)[rules.consequent]))
+    p_value = np.where(both >= mean + 1, bdtrc(both - 1, trials, np.minimum(1, mean / trials)), 1.0)
+    # Every rule that could have been found counts, not only those that were. Length n gets 1 / (n² + n) of the risk.
+    length = 1 + np.count_nonzero(np.diff(rules.sets), axis=1)
+    return p_value, comb(len(window.kinds), length) * len(window.consequents) * length * (length + 1)
+
+
+def false_discovery_rates(p_value: Real, rivals: Real) -> Real:
+    """Weighted Benjamini-Hochberg q-values, where the reciprocals of all possible rules' `rivals` sum to 1 at most."""
+    order = np.argsort(p_value * rivals, kind="stable")
+    q_value = np.empty(len(order))
+    q_value[order] = np.minimum.accumulate(((p_value * rivals)[order] / np.arange(1, len(order) + 1))[::-1])[::-1]
+    return np.clip(q_value, p_value, 1)
+
+
+def as_warnings(rules: Rules, later_from_us: int, end_us: int) -> dict[str, np.ndarray]:
+    """How rules before a fault fare as warnings, from `later_from_us` on.
+
+    A rule warns each time one of its events arrives with the others already in the window behind it. The warning is
+    false if no fault of interest follows on that feeder within the window's length.
+    """
+    window, log, length_us = rules.window, rules.window.log, -rules.window.window_us
+    events = log.events
+    last_at_its_time = np.r_[(np.diff(events.time_us) != 0) | (np.diff(events.feeder) != 0), True]
+    chosen = last_at_its_time & (events.time_us >= later_from_us) & (events.time_us + length_us <= end_us)
+    moments, stop = events.where(chosen), np.flatnonzero(chosen) + 1
+    start, now = events.span(moments, -length_us)
+    used, sets = np.unique(rules.sets, return_inverse=True)
+    behind, arriving = (
+        np.concatenate([pack(log.occurs(kind, first, stop)[:, None]) for kind in window.kinds[used]])
+        for first in (start, now)
+    )
+    first, last = window.faults.span(moments, length_us)
+    so_far = np.pad(window.concluded.cumsum(axis=0), ((1, 0), (0, 0)))
+    foretold = np.concatenate([pack((column[last] > column[first])[:, None]) for column in so_far.T])
+    quiet = pack((first == last)[:, None])
+    raised, false, right = np.zeros((3, len(sets)), np.int64)
+    for (rows, complete), (_, fresh) in zip(combine(behind, sets), combine(arriving, sets, np.bitwise_or), strict=True):
+        bits = complete & fresh
+        raised[rows], false[rows] = count(bits), count(bits & quiet)
+        right[rows] = count(bits & foretold[rules.consequent[rows]])
+    total = np.where(raised > 0, raised, np.nan)
+    return {
+        "later_warnings": raised,
+        "later_false_alarm_rate": false / total,
+        "later_precision": right / total,
+        "later_quiet_rate": np.full(len(sets), np.mean(first == last) if len(moments) else np.nan),
+    }
+
+
+def _independent(faults: Timeline, apart_us: int) -> Mask:
+    """On each feeder, the first fault, then the first whose window is clear of that one's, and so on."""
+    following = faults.position(faults, apart_us)
+    chosen, at = np.zeros(len(faults), bool), 0
+    while at < len(faults):
+        chosen[at], at = True, following[at]
+    return chosen

@@ -1,0 +1,42 @@
+"""The folder that an asset analysis writes: its tables, and report.html."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..feeders.errors import InputError
+from ..feeders.files import PathLike, refuse_existing
+from ..feeders.tables import write_csv
+from .page import Page
+
+REPORT = "report.html"
+
+
+def refuse_folder(folder: PathLike, tables: Iterable[str], force: bool) -> None:
+    """Call this before the analysis, so that the refusal comes first."""
+    nearest = next(path for path in (Path(folder), *Path(folder).absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: this is a file, where a folder was expected. Name a folder with -o.")
+    for name in (*(f"{table}.csv" for table in tables), REPORT):
+        refuse_existing(Path(folder) / name, force)
+
+
+def write_folder(folder: PathLike, tables: dict[str, Any], page: Page, force: bool) -> list[Path]:
+    refuse_folder(folder, tables, force)
+    paths = [Path(folder) / f"{name}.csv" for name in tables]
+    for path, table in zip(paths, tables.values(), strict=True):
+        write_csv(table, path, force)
+    page.write(Path(folder) / REPORT, force)
+    return [*paths, Path(folder) / REPORT]
+
+
+def add_notes(page: Page, notes: Sequence[str]) -> None:
+    if notes:
+        page.heading("Notes")
+    for note in notes:
+        page.paragraph(note)
+
+
+def short(name: object, most: int = 44) -> str:
+    """A user's name, cut to fit in a figure."""
+    return str(name) if len(str(name)) <= most else f"{str(name)[: most - 1]}…"
