@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 
 import h5py
@@ -48,7 +49,7 @@ def reading(path: PathLike, what: str = "the file") -> Iterator[None]:
         yield
     except PermissionError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    except (OSError, KeyError, RuntimeError, UnicodeDecodeError) as error:
+    except (OSError, KeyError, RuntimeError, UnicodeDecodeError, JSONDecodeError) as error:
         raise InputError(f"{path}: {what} is damaged or truncated ({error}). Copy it or make it again.") from None
 
 

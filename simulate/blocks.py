@@ -1,0 +1,109 @@
+"""Solving a block: a pure function of the study and the block's place in it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..feeders.errors import InputError
+from .draws import listed, realise, stream, uniform
+from .fault_types import NO_FAULT
+from .plan import Plan, State
+from .solver.faults import FaultCases, Results, solve_faults
+from .solver.network import Operating, PreFault, Thevenin
+from .storage.schema import ARRAYS
+from .storage.skeleton import Contents
+from .storage.writer import Block
+
+Arrays = dict[str, np.ndarray]
+BATCH_BYTES = 2**21  # of the conditions that are solved together
+
+
+def empty_arrays(contents: Contents, cases: int) -> Arrays:
+    return {name: np.empty((cases, *contents.shape(name)), ARRAYS[name].dtype) for name in contents.along("case")}
+
+
+def solve_block(plan: Plan, contents: Contents, block: Block, room: Arrays | None = None) -> Arrays:
+    """Every result of the block's cases and conditions. `room`, from `empty_arrays`, is used if it is given."""
+    room = room or empty_arrays(contents, len(block.cases))
+    by_case = {name: array[: len(block.cases)] for name, array in room.items()}
+    conditions = np.arange(block.conditions.start, block.conditions.stop)
+    readings = []
+    for state, batch, offset in _batches(plan, block):
+        stretch = slice(batch.cases.start - block.cases.start, batch.cases.stop - block.cases.start)
+        readings.append(_solve_batch(plan, state, batch, offset, {n: a[stretch] for n, a in by_case.items()}))
+    v_pre, i_pre = np.concatenate(readings).reshape(len(conditions), 2, -1, 3).swapaxes(0, 1).astype(np.complex64)
+    labels = {**plan.conditions.labels(conditions), "switching_index": conditions // plan.conditions.per_state}
+    return {**by_case, **labels, "v_pre": v_pre, "i_pre": i_pre}
+
+
+def _batches(plan: Plan, block: Block) -> Iterator[tuple[State, Block, int]]:
+    """Runs of conditions in one switch state, each with the place of its first case within its first condition."""
+    start = block.cases.start
+    while start < block.cases.stop:
+        row, condition, offset = plan.locate(start)
+        state = plan.states[row]
+        network, left = state.network, (row + 1) * plan.conditions.per_state - condition
+        values = network.nodal.pattern.slots + network.nodal.earth * (network.readings + 2 * len(network.inverters))
+        conditions = min(left, max(1, BATCH_BYTES // (16 * values)))
+        stop = min(block.cases.stop, start - offset + conditions * len(state.cases))
+        yield state, plan.block(start, stop), offset
+        start = stop
+
+
+def _solve_batch(plan: Plan, state: State, batch: Block, offset: int, out: Arrays) -> np.ndarray:
+    """Fill `out`, and return the readings before the fault."""
+    network, first, count = state.network, batch.conditions.start, len(batch.cases)
+    operating = plan.conditions.operating(np.arange(first, batch.conditions.stop))
+    before = network.before_fault(operating)
+    _refuse_unsolved(plan, first, before)
+    view = network.thevenin(before.y_frozen)
+
+    cases = FaultCases(*(out[name] for name in FaultCases._fields))
+    state.cases.label(batch.cases.start, first, offset, cases, out["distance_km"], out["zone_index"])
+    v_fault, i_fault = (out[name].reshape(count, -1) for name in ("v_fault", "i_fault"))
+    results = Results(v_fault, i_fault, out["i_short"], out["settled"], np.empty((0, 0)))
+    solve_faults(network, operating, before, view, cases, first, results)
+    _solve_events(plan, state, batch, operating, before, view, out)
+    return before.readings
+
+
+def _solve_events(
+    plan: Plan, state: State, batch: Block, operating: Operating, before: PreFault, view: Thevenin, out: Arrays
+) -> None:
+    """Each event draws its kind, and then a part of that kind."""
+    events, switchable = plan.study.events, state.switchable
+    if events is None or switchable is None:
+        return
+    at = np.flatnonzero(out["fault_type"] == NO_FAULT)
+    counters = (batch.cases.start + at).astype(np.uint64)
+    kind, part, step = (
+        uniform(stream(plan.study.seed, f"event {name}"), counters) for name in ("kind", "part", "step")
+    )
+    kinds = state.event_kinds[(kind * len(state.event_kinds)).astype(int)]
+    begin, end = (np.searchsorted(switchable.kinds, kinds, side) for side in ("left", "right"))
+    parts = begin + (part * (end - begin)).astype(int)
+    choices = (step * listed(events.load_factor)).astype(int)
+    factor = realise(events.load_factor, stream(plan.study.seed, "load_factor"), counters, choices)
+
+    rows = out["condition_index"][at] - batch.conditions.start
+    readings = switchable.solve(operating, before, view, rows, parts, factor)
+    out["v_fault"][at], out["i_fault"][at] = readings.reshape(len(at), 2, len(plan.study.meters), 3).swapaxes(0, 1)
+    out["i_short"][at], out["settled"][at], out["bus_index"][at] = 0, 1, switchable.buses[parts]
+    out["event_kind"][:] = 0
+    out["event_kind"][at] = kinds
+
+
+def _refuse_unsolved(plan: Plan, first: int, before: PreFault) -> None:
+    failed = np.flatnonzero(~(before.converged & before.at_rest))
+    if not len(failed):
+        return
+    condition = first + int(failed[0])
+    values = [f"{key} = {value[0]:.6g}" for key, value in plan.conditions.labels(np.array([condition])).items()]
+    if len(plan.states) > 1:
+        values.append(f'switching = "{plan.study.conditions.switching[condition // plan.conditions.per_state].name}"')
+    problem = (
+        "the regulators and capacitor controls keep hunting. Widen their bands, or narrow the range of conditions."
+        if before.converged[failed[0]]
+        else "the load flow does not converge: the network cannot carry this. Narrow the range of conditions."
+    )
+    raise InputError(f"condition {condition} ({', '.join(values)}): {problem}")

@@ -1,0 +1,107 @@
+"""Inverters during a fault: each scales its pre-fault positive-sequence current, to keep its power, up to a limit.
+
+The angle stays, so each has one real unknown, its change: 0 before the fault, and 1 when its current has doubled.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...feeders.arrays import Complex, Real
+from ...feeders.errors import InputError
+from .admittance import Terms
+from .loadflow import DEAD_PU, LoadFlow
+from .sparse import solve
+
+DEFAULT_LIMIT_PU = 1.2
+MOST_INVERTERS = 3000
+ROTATION = np.exp(-2j * np.pi / 3 * np.arange(3))
+
+
+class Coupling(NamedTuple):
+    """What a change of 1 in each inverter does, and what each one sees. All start with (batch, inverter)."""
+
+    drops: Complex  # (..., node): the fall in each node's voltage
+    readings: Complex  # (..., reading): the rise in each meter reading
+    mutual: Real  # (..., inverter·2): the rise in every inverter's voltage, over its pre-fault one; float32 pairs
+    senses: Complex  # (..., node): the fall in its own, over its pre-fault one, for an ampere drawn at each node
+    most: Real  # (...): its change at the limit
+
+
+class Inverters:
+    def __init__(self, flow: LoadFlow, limit_pu: float | None) -> None:
+        self.nodal = flow.nodal
+        units: list[list[int]] = []
+        limits_a, first = [], 0
+        for device in flow.devices:
+            own = list(range(first, first + len(device.branches)))
+            first += len(own)
+            if device.kind == "inverter" and np.any(device.power_va):
+                for unit in [own] if len(own) == 3 else [[branch, -1, -1] for branch in own]:
+                    units.append(unit)
+                    limits_a.append((limit_pu or device.limit_pu or DEFAULT_LIMIT_PU) * device.rated_a)
+        if len(units) > MOST_INVERTERS:
+            raise InputError(f"the feeder has {len(units):,} inverters; the limit is {MOST_INVERTERS:,}. Lump some.")
+        branches = np.array(units, int).reshape(-1, 3)
+        self.present = branches >= 0
+        self.ends = np.where(self.present[..., None], flow.branches.ends[branches], self.nodal.earth)
+        self.entries = self.nodal.flat.branch_entries[branches]
+        self.dead_v = DEAD_PU / flow.branches.per_volt[branches[:, 0]]
+        self.limit_a = np.array(limits_a)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def patterns(self, v: Complex, y: Complex) -> tuple[Complex, Complex]:
+        """For the state before the fault, each (batch, inverter, branch): the positive-sequence current drawn, and
+        the weights that turn branch voltages into the positive sequence over its pre-fault value."""
+        volts = v[:, self.ends[..., 0]] - v[:, self.ends[..., 1]]
+        reversed_ = abs((volts * ROTATION).sum(axis=2)) > abs((volts * ROTATION.conj()).sum(axis=2))
+        rotation = np.where(reversed_[..., None], ROTATION.conj(), ROTATION) * self.present
+        weights = rotation.conj() / self.present.sum(axis=1, keepdims=True)
+        v1, i1 = ((each * weights).sum(axis=2, keepdims=True) for each in (volts, volts * y[:, self.entries]))
+        live = abs(v1) > self.dead_v[:, None]
+        return i1 * rotation * live, weights / np.where(live, v1, np.inf)
+
+    def at_nodes(self, by_branch: Complex) -> Complex:
+        """(batch, inverter, node), from values that leave each branch's first node and enter its second."""
+        result = np.zeros((*by_branch.shape[:2], self.nodal.earth + 1), complex)
+        for branch in range(3):
+            for end, sign in enumerate((1, -1)):
+                result[:, np.arange(len(self)), self.ends[:, branch, end]] += sign * by_branch[..., branch]
+        return result
+
+    def along(self, rows: Complex, amperes: Complex) -> Complex:
+        """(batch, inverter, row): each of `rows` (batch, row, node) applied to each inverter's current."""
+        result = np.zeros((len(rows), len(self), rows.shape[1]), complex)
+        for branch in range(3):
+            across = rows[:, :, self.ends[:, branch, 0]] - rows[:, :, self.ends[:, branch, 1]]
+            result += across.transpose(0, 2, 1) * amperes[..., branch, None]
+        return result
+
+    def metered(self, meters: Terms, readings: int, amperes: Complex) -> Complex:
+        """(batch, inverter, reading): the share of a change that a meter on the inverter itself sees directly."""
+        result = np.zeros((len(amperes), len(self), readings), complex)
+        for term in np.flatnonzero(np.isin(meters.entries, self.entries[self.present])):
+            ((unit, branch),) = np.argwhere((self.entries == meters.entries[term]) & self.present)
+            live_end = int(self.ends[unit, branch, 0] == self.nodal.earth)
+            if meters.columns[term] == self.ends[unit, branch, live_end]:
+                sign = meters.coefficients[term] * (-1) ** live_end
+                result[:, unit, meters.rows[term]] += sign * amperes[:, unit, branch]
+        return result
+
+    def couple(self, v: Complex, y: Complex, factors: Complex, meters: Terms, transfer: Complex) -> Coupling:
+        """`v` and `y` are from before the fault; `factors` and `transfer` from during it."""
+        batch, readings, size = transfer.shape
+        if not len(self):
+            nodes, none = np.empty((batch, 0, size), complex), np.empty((batch, 0, 0), np.float32)
+            return Coupling(nodes, np.empty((batch, 0, readings), complex), none, nodes, np.empty((batch, 0)))
+        amperes, weights = self.patterns(v, y)
+        drops, senses = self.at_nodes(amperes), self.at_nodes(weights)
+        solve(self.nodal.pattern, factors, drops, False)
+        solve(self.nodal.pattern, factors, senses, True)
+        mutual = (-self.along(senses, amperes)).astype(np.complex64).view(np.float32)
+        # An inverter that is past its limit before the fault keeps what it has.
+        most = np.maximum(self.limit_a / np.maximum(abs(amperes[..., 0]), 1e-9) - 1, 0) * (amperes[..., 0] != 0)
+        seen = self.metered(meters, readings, amperes) - self.along(transfer, amperes)
+        return Coupling(drops, seen, mutual, senses, np.ascontiguousarray(most))

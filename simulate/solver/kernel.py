@@ -1,0 +1,68 @@
+"""How the numba kernels are compiled, and the arithmetic that they share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+from ...feeders.arrays import Complex
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing: callers pass scratch arrays in. That lets them run without numba's reference counting,
+# which would cost more than the arithmetic. Fused multiply-adds are allowed, but NaN keeps its meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False}
+
+
+def kernel(function: Function) -> Function:
+    """Compiled on first use and kept on disk; callable from Python and from other kernels."""
+    return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def inner(function: Function) -> Function:
+    """Called by kernels only, and compiled into them."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+@inner
+def squared(z: complex) -> float:
+    return z.real * z.real + z.imag * z.imag
+
+
+@inner
+def scaled(z: complex, factor: float) -> complex:
+    """Half the work of `z * factor`, which numba does as a complex product."""
+    return complex(z.real * factor, z.imag * factor)
+
+
+@inner
+def reciprocal(z: complex) -> complex:
+    return scaled(z.conjugate(), 1.0 / squared(z))
+
+
+@inner
+def invert(flat: Complex, start: int, size: int, pivots: Any) -> None:
+    """Invert in place the matrix stored by rows from `flat[start]`: Gauss-Jordan, with row pivoting."""
+    for k in range(size):
+        best = k
+        for i in range(k + 1, size):
+            if squared(flat[start + i * size + k]) > squared(flat[start + best * size + k]):
+                best = i
+        pivots[k] = best
+        row, other = start + k * size, start + best * size
+        pivot = reciprocal(flat[other + k])
+        flat[other + k] = 1.0
+        for j in range(size):
+            flat[other + j], flat[row + j] = flat[row + j], flat[other + j] * pivot
+        for i in range(size):
+            if i != k:
+                other = start + i * size
+                factor = flat[other + k]
+                flat[other + k] = 0.0
+                for j in range(size):
+                    flat[other + j] -= factor * flat[row + j]
+    for k in range(size - 1, -1, -1):
+        if pivots[k] != k:
+            for i in range(size):
+                here, there = start + i * size + k, start + i * size + pivots[k]
+                flat[here], flat[there] = flat[there], flat[here]

@@ -1,0 +1,83 @@
+"""Every array of a database, declared once."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Array:
+    axes: tuple[str, ...]
+    dtype: str
+    units: str
+    meaning: str
+
+
+def _by(axes: str, *rows: tuple[str, str, str, str]) -> dict[str, Array]:
+    return {name: Array(tuple(axes.split()), dtype, units, meaning) for name, dtype, units, meaning in rows}
+
+
+ARRAYS = {
+    **_by(
+        "case",
+        ("condition_index", "<i4", "1", "row of the arrays by condition"),
+        ("fault_type", "i1", "1", "indexes the names in flag_meanings"),
+        ("bus_index", "<i4", "1", "row of bus, or -1; for an event, the bus where it happens"),
+        ("line_index", "<i4", "1", "row of line, or -1"),
+        ("zone_index", "<i2", "1", "row of zone, or -1"),
+        ("position", "<f4", "1", "along the line, from its first terminal; NaN at a bus"),
+        ("resistance_ohm", "<f4", "ohm", "in each faulted phase, or between two; NaN for an event"),
+        ("earth_resistance_ohm", "<f4", "ohm", "in the common leg to earth"),
+        ("distance_km", "<f4", "km", "along the lines from the grid"),
+        ("settled", "i1", "1", "0 where the inverters' currents did not settle"),
+        ("event_kind", "i1", "1", "indexes the names in flag_meanings"),
+        ("inception_deg", "<f4", "degree", "angle of the first meter's phase-a voltage at time 0"),
+    ),
+    **_by("case phase", ("i_short", "<c8", "A", "RMS current into the fault itself")),
+    **_by(
+        "case meter phase",
+        ("v_fault", "<c8", "V", "RMS voltage to earth during the fault"),
+        ("i_fault", "<c8", "A", "RMS current during the fault"),
+    ),
+    **_by(
+        "case meter phase sample",
+        ("v_wave", "<f4", "V", "instantaneous voltage to earth"),
+        ("i_wave", "<f4", "A", "instantaneous current"),
+    ),
+    **_by("sample", ("time_s", "<f8", "s", "0 at inception")),
+    **_by(
+        "condition meter phase",
+        ("v_pre", "<c8", "V", "RMS voltage to earth before the fault"),
+        ("i_pre", "<c8", "A", "RMS current before the fault"),
+    ),
+    **_by(
+        "condition",
+        ("switching_index", "<i4", "1", "row of switching"),
+        ("load", "<f8", "1", "scales every load"),
+        ("load_spread", "<f8", "1", "each load has a factor of its own, within 1 plus or minus this"),
+        ("generation", "<f8", "1", "scales every generator"),
+        ("fault_level", "<f8", "1", "scales the grid's short-circuit power"),
+        ("line_impedance", "<f8", "1", "scales every line's series impedance"),
+        ("voltage_pu", "<f8", "1", "of the grid"),
+        ("frequency_hz", "<f8", "Hz", "of the network"),
+    ),
+    **_by(
+        "bus",
+        ("bus_zone_index", "<i2", "1", "row of zone, or -1"),
+        ("bus_voltage_kv", "<f8", "kV", "nominal, line to line"),
+        ("bus_x", "<f8", "1", "coordinate as the feeder gives it, or NaN"),
+        ("bus_y", "<f8", "1", "coordinate as the feeder gives it, or NaN"),
+    ),
+    **_by(
+        "switching bus",
+        ("bus_line_index", "<i4", "1", "the nearest line that feeds the bus, or -1"),
+        ("bus_distance_km", "<f8", "km", "along the lines from the grid; NaN where dead"),
+    ),
+    **_by(
+        "line",
+        ("line_from_index", "<i4", "1", "row of bus, at the first terminal"),
+        ("line_to_index", "<i4", "1", "row of bus, at the second terminal"),
+        ("line_zone_index", "<i2", "1", "row of zone, or -1"),
+        ("line_length_km", "<f8", "km", "length"),
+    ),
+    **_by("feeder_byte", ("feeder", "u1", "1", "the network as it was read, packed")),
+}
+NAMED_AXES = ("bus", "line", "zone", "meter", "phase", "switching")
