@@ -123,9 +123,9 @@ def _device(
 
 
 def _subtransient(item: Item, machine: Device, frequency_hz: float) -> Stamp:
+    if not min(item.real("xdpp"), item.real("kva"), item.real("xrdp")) > 0:
+        raise InputError(f"{item.name} has no subtransient impedance. Give it a kVA, an Xdpp and an XRdp above 0.")
     x_ohm = item.real("xdpp") * machine.rated_v**2 / (1e3 * item.real("kva") / item.phase_count)
-    if not 0 < x_ohm < np.inf:
-        raise InputError(f"{item.name} has no subtransient reactance. Give it a kVA and an Xdpp above 0.")
     nodes = sorted({node for branch in machine.branches for node in branch} - {EARTH})
     incidence = [[(node == start) - (node == end) for node in nodes] for start, end in machine.branches]
     if len(nodes) == len(machine.branches) and all(end == EARTH for _, end in machine.branches):

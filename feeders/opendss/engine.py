@@ -1,4 +1,4 @@
-"""A private OpenDSS engine, through its C interface, which reads a large feeder several times faster than its wrappers."""
+"""A private OpenDSS engine, through its C interface: several times faster on a large feeder than its wrappers."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -6,7 +6,7 @@ from ..circuit import Circuit, Device, Element, Source
 from ..errors import InputError, first_few
 from .buses import read_buses
 from .controls import CONTROLS_OFF, Settings, read_controls
-from .devices import ADMITTANCE_LOADS, read_generator, read_inverter, read_load, solved_output_va
+from .devices import ADMITTANCE_LOADS, CURRENT_LIMITED, read_generator, read_inverter, read_load, solved_output_va
 from .engine import Engine, EngineError, private_engine
 from .lines import read_lines
 from .script import CONTROLS_STILL_MOVING, SNAPSHOT, Script, complaint
@@ -97,7 +97,8 @@ def _circuit(engine: Engine, script: Script) -> Circuit:
     elements += [read_reactor(each, buses, frequency_hz) for each in wiring.of("reactor")]
     active = [read_source(each, buses, frequency_hz) for each in wiring.of("vsource")]
     active += [read_load(each, buses, as_impedance) for each in wiring.of("load")]
-    active += [read_generator(each, output_va[each.item.name], buses, frequency_hz) for each in wiring.of("generator")]
+    generators = [each for each in wiring.of("generator") if each.item.real("kva") or output_va[each.item.name]]
+    active += [read_generator(each, output_va[each.item.name], buses, frequency_hz) for each in generators]
     active += [read_inverter(each, output_va[each.item.name], buses) for each in wiring.of("pvsystem", "storage")]
     elements += read_capacitors(engine, wiring.of("capacitor"), settings.steps, buses, frequency_hz)
     return Circuit(
@@ -120,17 +121,22 @@ def _assumptions(engine: Engine, wiring: Wiring, unitless: list[str]) -> list[st
     sources = [each.item for each in wiring.of("vsource")]
     strengths = ("mvasc3", "isc3", "r1", "x1", "z1", "puz1", "model")
     units = [each.item for each in wiring.of("generator", "pvsystem", "storage")]
-    machines = [each for each in units if each.kind == "generator" and each.integer("model") != 7]
+    machines = [each for each in units if each.kind == "generator" and each.integer("model") != CURRENT_LIMITED]
+    protected = [each.other("switchedobj") for kind in ("fuse", "relay", "recloser") for each in engine.items(kind)]
+    tripped = {each.name for each in protected if each} & {switch.name for switch in wiring.switches}
     cases = {
-        "{} states no strength, so it has OpenDSS's 2,000 MVA.": [
+        "Protection holds {} open in the saved state, and so in every condition.": sorted(tripped),
+        "No strength is stated for {}: OpenDSS's 2,000 MVA is used.": [
             each.name for each in sources if not any(map(each.was_set, strengths))
         ],
         "The length of {} has no unit, and is taken as km.": unitless,
-        "{} states no Xdpp, so it has OpenDSS's 0.2 pu.": [each.name for each in machines if not each.was_set("xdpp")],
+        "No Xdpp is stated for {}: OpenDSS's 0.2 pu is used.": [
+            each.name for each in machines if not each.was_set("xdpp")
+        ],
         "What {} set in the saved state is held in every condition.": [
             each.name for kind in DISPATCHING_CLASSES for each in engine.items(kind) if each.enabled
         ],
-        "Before the fault, {} delivers equal power in each phase, not balanced current.": [
+        "Before the fault, equal power in each phase is taken for the balanced current of {}.": [
             each.name for each in units if each.integer("balanced")
         ],
     }

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ..errors import InputError, suggestion
 
 _CLOSERS = {'"': '"', "'": "'", "(": ")", "[": "]", "{": "}"}
-_WORD = r""""[^"]*"?|'[^']*'?|\([^)]*\)?|\[[^\]]*\]?|\{[^}]*\}?|(?:[^ \t,=!/]++|/(?!/))*+"""
-_PARAMETER = re.compile(rf"[ \t]*({_WORD})(?:[ \t]*=[ \t]*({_WORD}))?[ \t]*,?")
+_WORD = r""""[^"]*"?|'[^']*'?|\([^)]*\)?|\[[^\]]*\]?|\{[^}]*\}?|(?:[^ \t,=!/]++|/(?!/))*+[ \t]*"""
+_PARAMETER = re.compile(rf"[ \t]*({_WORD})(?:=[ \t]*({_WORD}))?,?")
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\xa0\ufeff]")
 
 
@@ -38,8 +38,8 @@ def parameters(line: str) -> Iterator[Parameter]:
         name, written = ("", first) if second is None else (_bare(first).lower(), second)
         if not (value := _bare(written)):
             return
-        if closer := _CLOSERS.get(written[0]):
-            written = written[0] + value + closer
+        closer = _CLOSERS.get(written[0])
+        written = written[0] + value + closer if closer else value
         end = match.end()
         yield Parameter(name, written, value, end)
 
@@ -73,4 +73,4 @@ def quoted(text: str) -> str:
 
 def _bare(word: str) -> str:
     closer = _CLOSERS.get(word[:1])
-    return word[1:].removesuffix(closer) if closer else word
+    return word[1:].removesuffix(closer) if closer else word.rstrip(" \t")

@@ -1,0 +1,175 @@
+import os
+from pathlib import Path
+
+import opendssdirect
+import pytest
+from faultsweep.feeders import InputError, read_feeder
+from faultsweep.feeders.opendss import script
+
+
+def load_kw(circuit):
+    return round(sum(device.power_va.real.sum() for device in circuit.devices) / 1e3, 6)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "~ kw=500",
+        "~kw=500",
+        "M kw=500",
+        "more kW = 500, pf=0.9 ! kw=1",
+        "ed LOAD.End kw=(250 2 *) // kw=1",
+        "Load.end.kw=500",
+        "kw=500",
+        "Edit object=load.end kw=500",
+        'Edit "load.end" 3 end 12.47 500',
+        "Edit line.main length=2\nSelect load.end\n~ kw=500",
+        "Edit line.main length=2\nSet object=load.end\n~ kw=500",
+        "BatchEdit Load..* kw=500",
+        "var @size=500 @which=end @class=load\nEdit @class.end bus1=@which.1.2.3 kw=@size",
+        "var @half=250\n~ kw=(@half 2 *)",
+        "/* ~ kw=1\nDOScmd dir\n*/\n~ kw=500",
+        "New Load.end bus1=end kv=12.47 kw=500",
+        "~ kw=1000\nSet loadmu=0.5",
+        "~ kw=1000\nSolve\nSet LoadMult=0.5",
+        "~ kw=1000\nSolve loadmult=0.5",
+        "~ kw=500 status=fixed\nSet LoadMult=0.5",
+        "~\tkw=500\xa0pf=0.9\r\n\x1a",
+    ],
+)
+def test_every_spelling_of_an_edit_gives_the_same_load(read, lines):
+    assert load_kw(read(lines)) == 500
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "Set mode=faultstudy\nSolve",
+        "Solve mode=harmonics",
+        "Solve\nSet mode=dynamic\nSolve number=1000",
+        "Set mode=daily stepsize=1h number=2\nSolve",
+        "Set mode=yearly\nSolve",
+        "Set maxiterations=1\nSolve",
+    ],
+)
+def test_the_state_is_a_snapshot_whatever_mode_the_script_ends_in(read, ending):
+    circuit = read("New Loadshape.day npts=2 mult=[0.2 0.4]\nEdit load.end daily=day yearly=day\n" + ending)
+    assert load_kw(circuit) == 900
+    assert any("8,760 steps was not run" in each for each in circuit.assumptions) == ("yearly" in ending)
+
+
+def test_output_commands_write_nothing_and_start_nothing(read, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    circuit = read(f"""
+        Set editor=no-such-editor recorder=yes demandinterval=yes tracecontrol=yes log=yes querylog=yes
+        Set DataPath={tmp_path / "new"}
+        New Loadshape.day npts=2 mult=[1 2] action=dblsave
+        New EnergyMeter.m line.main 1 action=save
+        ~ act=zonedump
+        New Monitor.m line.main 1 action=save
+        New Generator.g bus1=end kv=12.47 kw=10 debugtrace=yes
+        Solve
+        Show voltages LN nodes
+        expo voltages {tmp_path / "volts.csv"}
+        Save circuit dir={tmp_path / "saved"}
+        Plot profile
+        Dump
+        FileEdit master.dss
+        Estimate
+        Solve mode=daily number=2
+        CloseDI
+    """)
+    assert load_kw(circuit) == 890
+    assert os.listdir(tmp_path) == ["master.dss"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "New Generator.g bus1=end UserModel=my.dll",
+        "New Generator.g bus1=end\n~ userm=my.dll",
+        "New Generator.g bus1=end D=1 my.dll",
+        "New Generator.g bus1=end\nNew Line.l bus1=end bus2=x\nGenerator.g.shaftmodel=my.dll",
+        "New Storage.s bus1=end\nBatchEdit storage..* dynadll=my.dll",
+        "New PVSystem.p bus1=end\nNew Line.l bus1=end bus2=x\nSelect pvsystem.p\nusermodel=my.dll",
+        "var @kind=generator\nNew @kind.g bus1=end usermodel=my.dll",
+        "New Capacitor.c bus1=end\nNew CapControl.c element=line.main capacitor=c usermodel='my.dll'",
+    ],
+)
+def test_a_library_is_refused_through_a_redirect(read, tmp_path, lines):
+    (tmp_path / "more.dss").write_text(lines)
+    with pytest.raises(InputError, match=r"more\.dss, line \d: .*my\.dll, which would run a library"):
+        read("Redirect more.dss")
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("DOS dir", 'line 4: "doscmd" runs a program'),
+        ("Solvee", 'line 4: "solvee" is no OpenDSS command. Did you mean "solve"'),
+        ("Set loadmultt=2", 'Did you mean "loadmult"'),
+        ("New Lien.a bus1=end", 'Did you mean "line"'),
+        ("New Line.a bus1=end bus2=x linecode=nothing", "line 4: OpenDSS says: .*nothing"),
+        ("Edit load.end kw=much", "line 4: OpenDSS says: .*much"),
+        ("Redirect absent.dss", 'line 4: there is no file "absent.dss"'),
+        ("Redirect", '"redirect" needs a name'),
+        ("Redirect master.dss", "would never end"),
+        ("New Loadshape.s npts=2 mult=(file=absent.csv)", 'there is no file "absent.csv"'),
+        ("Set AllowDuplicates=yes\nNew Load.end bus1=end", 'a second element is named "load.end"'),
+        ("Set CktModel=positive", "no phases to fault"),
+        ("var @a=xxxxxxxxxx\n" + "var @a=[@a @a @a @a]\n" * 20, "past the limit"),
+    ],
+)
+def test_a_bad_line_is_named(read, lines, message):
+    with pytest.raises(InputError, match=rf"master\.dss, .*{message}|master\.dss, {message}"):
+        read(lines)
+
+
+def test_scripts_that_multiply_are_stopped(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(script, "MOST_FILES", 100)
+    for level in range(30):
+        (tmp_path / f"{level}.dss").write_text(f"Redirect {level + 1}.dss\n" * 2)
+    (tmp_path / "30.dss").write_text("! nothing")
+    with pytest.raises(InputError, match="past the limit of 100 files"):
+        read("Redirect 0.dss")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+def test_a_feeder_written_on_windows(tmp_path, feeder, encoding):
+    folder = tmp_path / "Réseau (copy)"
+    (folder / "Data").mkdir(parents=True)
+    files = {
+        "Master.DSS": feeder + 'Redirect DATA\\more\nCompile "C:\\Users\\me\\feeder\\data\\LAST.dss"\nBusCoords XY.csv',
+        "Data/More.dss": "! Étendu à l'été\nNew Line.Forêt bus1=end bus2=Église\nRedirect ..\\data\\shapes.dss",
+        "Data/Shapes.dss": "New Loadshape.a npts=2 useactual=yes mult=(file=.\\KW.csv, col=2)\n"
+        "New Loadshape.b npts=2 useactual=yes csvfile=ONE.csv",
+        "Data/Last.dss": "Load.end.yearly=a\nNew Load.more bus1=Église kv=12.47 daily=b",
+        "Data/xy.CSV": "Bus, X, Y\nHEAD, 1, 2\n\nÉglise\t3.5 4",
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding=encoding, newline="\r\n")
+    (folder / "Data/kw.csv").write_text("1,40\n2,70\n")
+    (folder / "Data/one.csv").write_text("5\n3\n")
+    circuit = read_feeder(folder / "Master.DSS")
+    assert load_kw(circuit) == 75
+    assert [line.name for line in circuit.lines] == ["line.main", "line.forêt"]
+    assert {bus.name: bus.xy for bus in circuit.buses} == {"head": (1, 2), "end": None, "église": (3.5, 4)}
+
+
+def test_coordinates(read, tmp_path):
+    (tmp_path / "places.csv").write_text("head;48,5;2,25\n")
+    circuit = read("LatLongCoords places.csv\nSetBusXY end 7 y=8\nBusCoords absent.csv")
+    assert [bus.xy for bus in circuit.buses] == [(2.25, 48.5), (7, 8)]
+    assert '"absent.csv" were left out' in circuit.assumptions[0]
+
+
+def test_the_callers_engine_and_folder_are_left_alone(read, feeder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path.parent)
+    opendssdirect.Basic.AllowChangeDir(False)
+    opendssdirect.Text.Command("clear")
+    opendssdirect.Text.Command("new circuit.mine")
+    opendssdirect.Basic.AllowChangeDir(True)
+    assert read(start="Set DefaultBaseFrequency=50\nClear\n" + feeder).frequency_hz == 50
+    assert read().frequency_hz == 60
+    assert (opendssdirect.Circuit.Name(), opendssdirect.Basic.AllowChangeDir()) == ("mine", True)
+    assert Path.cwd() == tmp_path.parent
