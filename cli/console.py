@@ -32,6 +32,18 @@ def show(args: argparse.Namespace, result: Any, text: str) -> None:
     print(output.encode(encoding, "replace").decode(encoding))
 
 
+def size(count_bytes: float) -> str:
+    power = min(5, int(math.log10(max(count_bytes, 1)) // 3))
+    return f"{count_bytes / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
+
+
+def duration(seconds: float) -> str:
+    value, unit = (
+        (seconds, "s") if seconds < 120 else (seconds / 60, "min") if seconds < 7200 else (seconds / 3600, "h")
+    )
+    return f"{value:.2g} {unit}" if value < 10 else f"{value:,.0f} {unit}"
+
+
 @contextmanager
 def progress(unit: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a callback taking (done, total). On a terminal it draws a bar with the time left."""

@@ -1,6 +1,9 @@
+from .check import check_database as check_database
 from .database import Database as Database
+from .estimate import estimate as estimate
 from .fault_types import FAULT_TYPES as FAULT_TYPES
 from .study import Study as Study
 from .study_reader import load_study as load_study
 from .study_reader import make_study as make_study
 from .sweep import simulate as simulate
+from .template import starter_study as starter_study

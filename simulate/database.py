@@ -14,6 +14,7 @@ from ..feeders.files import PathLike
 from .fault_types import EVENT_KINDS, FAULT_TYPES
 from .names import find
 from .storage.reader import Reader, Rows
+from .storage.schema import CODED
 
 if TYPE_CHECKING:
     import pandas
@@ -24,15 +25,6 @@ if TYPE_CHECKING:
     from .torch_cases import Cases
 
 SCAN_CASES = 2**20
-# The labels that are stored as indices, and the array that holds each.
-CODED = {
-    "fault_type": "fault_type",
-    "bus": "bus_index",
-    "line": "line_index",
-    "zone": "zone_index",
-    "switching": "switching_index",
-    "event_kind": "event_kind",
-}
 
 
 class Database:

@@ -14,13 +14,13 @@ from .job import Job, on_threads
 from .storage.draft import draft_folder, draft_path, refuse_output
 from .study import Study
 from .study_keys import whole_number
-from .study_reader import load_study
+from .study_reader import about, load_study
 
 if TYPE_CHECKING:
     from distributed import Client
 
 MOST_PARTS, MOST_WORKERS = 10_000, 1024
-MOST_BLOCKS = 2_000_000
+MOST_BLOCKS = 200_000
 
 
 def simulate(
@@ -41,7 +41,8 @@ def simulate(
     output = Path(output).resolve()
     refuse_output(output, force)
     threads = thread_count(workers)
-    job = prepare(study, parts, output)
+    job = prepare(study, parts)
+    refuse_if_no_room(job, output)
     with draft_folder(output, job.identity, parts, force) as folder:
         if client is None:
             steps = chain.from_iterable(job.write_part(k, folder, on_threads(threads)) for k in range(len(job.parts)))
@@ -55,22 +56,26 @@ def simulate(
     return Database(output)
 
 
-def prepare(study: Study | PathLike, parts: int | None, output: Path | None) -> Job:
-    """The job, unless it passes a limit or cannot fit beside `output`."""
+def prepare(study: Study | PathLike, parts: int | None) -> Job:
+    """The job, unless it passes a limit."""
     if parts is not None and whole_number(parts, "parts", least=1) > MOST_PARTS:
         raise InputError(f"parts is {parts}; the limit is {MOST_PARTS:,}.")
-    job = Job(study if isinstance(study, Study) else load_study(study), parts)
-    if output is not None:
-        kept = sum(_bytes_on_disk(file) for file in draft_path(output, job.identity).glob("*"))
-        free = shutil.disk_usage(next(folder for folder in output.parents if folder.exists())).free
-        if job.size_bytes - kept > free:
-            raise InputError(
-                f"{output}: {job.plan.case_count:,} cases need {(job.size_bytes - kept) / 1e9:,.3f} GB of disk, and "
-                f"{free / 1e9:,.3f} GB is free. Make room, choose another disk, or lower count or repeats."
-            )
+    if isinstance(study, Study):
+        return Job(study, parts)
+    with about(study):
+        return Job(load_study(study), parts)
+
+
+def refuse_if_no_room(job: Job, output: Path) -> None:
+    kept = sum(_bytes_on_disk(file) for file in draft_path(output, job.identity).glob("*"))
+    free = shutil.disk_usage(next(folder for folder in output.parents if folder.exists())).free
+    if job.size_bytes - kept > free:
+        raise InputError(
+            f"{output}: {job.plan.case_count:,} cases need {(job.size_bytes - kept) / 1e9:,.3f} GB of disk, and "
+            f"{free / 1e9:,.3f} GB is free. Make room, choose another disk, or lower count or repeats."
+        )
     if job.block_count > MOST_BLOCKS * len(job.parts):
         raise InputError(f"the study passes the limit of {MOST_BLOCKS:,} blocks in one file. Split it with --parts.")
-    return job
 
 
 def thread_count(workers: int | None) -> int:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -38,12 +38,14 @@ def draft_folder(output: Path, identity: str, parts: int | None, force: bool) ->
             raise
         except OSError as error:
             raise InputError(
-                f"{output}: writing stopped: {error.strerror or error}. What was done is kept in {folder.name}; "
+                f"{output}: the sweep stopped: {error.strerror or error}. What was done is kept in {folder.name}; "
                 "put that right, and the same command carries on."
             ) from error
         refuse_output(output, force)
         _publish(folder, output, parts)
     finally:
+        with suppress(OSError):  # Windows removes it on release instead
+            Path(lock.lock_file).unlink()
         lock.release()
 
 

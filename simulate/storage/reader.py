@@ -36,12 +36,12 @@ class Reader:
                 self.attributes = self.attributes or {key: attributes[key] for key in (*_REQUIRED, "format_version")}
                 if not part:
                     self.first_case = int(attributes["first_case"])
-                    self._first_condition = int(attributes["first_condition"])
+                    self.first_condition = int(attributes["first_condition"])
                     self.names = tuple(name for name in ARRAYS if name in self._file(0)[0])
                 if int(attributes["first_case"]) - self.first_case != self.starts["case"][-1]:
                     raise InputError(f"{file}: this part does not follow the one before it. Restore the right part.")
                 # Two parts may share a condition; it is read from the later one.
-                self.starts["condition"][-1] = int(attributes["first_condition"]) - self._first_condition
+                self.starts["condition"][-1] = int(attributes["first_condition"]) - self.first_condition
                 for axis, name in (("case", "fault_type"), ("condition", "load")):
                     self.starts[axis].append(self.starts[axis][-1] + len(self._dataset(part, name)))
                 self.unsettled += int(attributes["unsettled_cases"])
@@ -68,12 +68,12 @@ class Reader:
         with reading(self.files[part]):
             return self._dataset(part, name).chunks[0]
 
-    def whole(self, name: str) -> np.ndarray:
+    def whole(self, name: str, part: int = 0) -> np.ndarray:
         axis = self.axes(name)[0]
         if axis in self.starts:
             return self.read(name, range(self.starts[axis][-1]))
-        with reading(self.files[0], name):
-            return self._dataset(0, name)[:]
+        with reading(self.files[part], name):
+            return self._dataset(part, name)[:]
 
     def read(self, name: str, rows: Rows) -> np.ndarray:
         """These rows of an array by case or by condition. Each chunk that holds one of them is read once."""

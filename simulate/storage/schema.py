@@ -81,3 +81,12 @@ ARRAYS = {
     **_by("feeder_byte", ("feeder", "u1", "1", "the network as it was read, packed")),
 }
 NAMED_AXES = ("bus", "line", "zone", "meter", "phase", "switching")
+# The labels that are stored as indices, and the array that holds each.
+CODED = {
+    "fault_type": "fault_type",
+    "bus": "bus_index",
+    "line": "line_index",
+    "zone": "zone_index",
+    "switching": "switching_index",
+    "event_kind": "event_kind",
+}

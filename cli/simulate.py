@@ -1,0 +1,67 @@
+"""`faultsweep simulate`."""
+
+import argparse
+import time
+from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
+
+from ..feeders.errors import InputError
+from .console import add_force, add_json, count, duration, progress, show, size
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("study", type=Path, metavar="STUDY.toml", help="or a database, to run the study inside it")
+    parser.add_argument("-o", "--output", type=Path, metavar="DB.h5", help="default: outputs/STUDY.h5")
+    parser.add_argument("--workers", type=count, metavar="N", help="threads (default: one for each core)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    parser.add_argument("--parts", type=count, metavar="N", help="write a folder of N databases, read as one")
+    parser.add_argument("--dry-run", action="store_true", help="give the cases, the size and the time; write nothing")
+    add_force(parser)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from .compiling import announce
+
+    output = args.output or Path("outputs") / f"{args.study.stem}.h5"
+    with announce():
+        return _dry_run(args, output) if args.dry_run else _sweep(args, output)
+
+
+def _sweep(args: argparse.Namespace, output: Path) -> int:
+    from ..simulate.summary import summarise_database
+    from ..simulate.sweep import simulate
+
+    cluster = nullcontext()
+    if args.scheduler:
+        from ..simulate.cluster import connect
+
+        cluster = connect(args.scheduler)
+    started = time.perf_counter()
+    with cluster as client, progress("cases") as advance:
+        options = {"workers": args.workers, "parts": args.parts, "force": args.force}
+        simulate(args.study, output, client=client, progress=advance, **options).close()
+    found = {"output": output, **summarise_database(output), "seconds": time.perf_counter() - started}
+    lines = [
+        f"{output}: {found['cases']:,} cases in {found['conditions']:,} conditions, "
+        f"{size(found['size_bytes'])}, in {duration(found['seconds'])}."
+    ]
+    if found["unsettled_cases"]:
+        lines.append(f"In {found['unsettled_cases']:,} cases the inverters did not settle; training leaves them out.")
+    show(args, found, "\n".join([*lines, *(f"Assumed: {each}" for each in found["assumptions"])]))
+    return 0
+
+
+def _dry_run(args: argparse.Namespace, output: Path) -> int:
+    from ..simulate.estimate import estimate
+
+    found = estimate(args.study, output, workers=args.workers, parts=args.parts)
+    text = (
+        f"{found.cases:,} cases in {found.conditions:,} conditions: {size(found.size_bytes)}, "
+        f"and about {duration(found.seconds)} with --workers {found.workers} on this computer."
+    )
+    show(args, asdict(found), text)
+    if found.refusal:
+        raise InputError(found.refusal)
+    return 0
