@@ -65,7 +65,7 @@ class Network:
         self.probes = volts + amperes
         self.meters, self.readings = self.nodal.probes(self.probes), len(self.probes)
         solved = self.meters.take(self.meters.columns < self.nodal.earth)
-        self._meter_rows = solved._replace(rows=solved.rows * np.uint32(self.nodal.earth + 1) + solved.columns)
+        self.meter_rows = solved._replace(rows=solved.rows * np.uint32(self.nodal.earth + 1) + solved.columns)
 
         rows = {device.name: row for row, device in enumerate(self.circuit.devices)}
         self._device_of_branch = np.array([rows[d.name] for d in self.flow.devices for _ in d.branches], int)
@@ -125,7 +125,7 @@ class Network:
         factors = self.nodal.factors(y)
         z = np.empty_like(factors)
         select_inverse(pattern, factors, z)
-        transfer = gather(self._meter_rows, y, self.readings * size).reshape(len(y), self.readings, size)
+        transfer = gather(self.meter_rows, y, self.readings * size).reshape(len(y), self.readings, size)
         solve(pattern, factors, transfer, True)
         return Thevenin(factors, z, transfer)
 
