@@ -11,7 +11,7 @@ from .transformers import Model, Winding
 from .wiring import PASSIVE_CLASSES, Wired, Wiring
 
 PHASE_NUMBERS = (1, 2, 3)
-SAME_LEVEL = 0.15  # a base in the script is believed within this share of what the windings say
+SAME_LEVEL = 0.1  # a base in the script is believed within this share of what the windings say
 LOW_VOLTAGE_KV = 1.0
 
 

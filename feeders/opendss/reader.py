@@ -12,7 +12,7 @@ from .lines import read_lines
 from .script import CONTROLS_STILL_MOVING, SNAPSHOT, Script, complaint
 from .shunts import read_capacitors, read_reactor, read_source
 from .transformers import read_models
-from .wiring import Wiring
+from .wiring import Wiring, rebuild
 
 LEAST_ITERATIONS = 200
 LOOSEST_TOLERANCE = 1e-4
@@ -61,6 +61,10 @@ def _solve_snapshot(engine: Engine) -> None:
     engine.call("Solution_Set_Tolerance", min(engine.call("Solution_Get_Tolerance"), LOOSEST_TOLERANCE))
     try:
         engine.run("solve")
+        if not engine.call("Solution_Get_Converged"):
+            # Without voltage bases, the engine keeps the last error of a node that protection has just cut off.
+            rebuild(engine)
+            engine.run("solve")
     except EngineError as error:
         if error.number != CONTROLS_STILL_MOVING:
             raise

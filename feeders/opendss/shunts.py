@@ -24,7 +24,7 @@ def read_capacitors(
         alone = {each.item: [int(step == other) for other in range(len(rows[each.item.name]))] for each in banks}
         if changed := [item for item, states in alone.items() if item.integers("states") != states]:
             for item in changed:
-                item.set("states", alone[item])
+                item.set("states", " ".join(map(str, alone[item])))
             rebuild(engine)
         for each in banks:
             stamp = _capacitor_step(each, step, frequency_hz)

@@ -8,7 +8,8 @@ from ..errors import InputError, suggestion
 
 _CLOSERS = {'"': '"', "'": "'", "(": ")", "[": "]", "{": "}"}
 _WORD = r""""[^"]*"?|'[^']*'?|\([^)]*\)?|\[[^\]]*\]?|\{[^}]*\}?|(?:[^ \t,=!/]++|/(?!/))*+[ \t]*"""
-_PARAMETER = re.compile(rf"[ \t]*({_WORD})(?:=[ \t]*({_WORD}))?,?")
+# After name=(value), a space ends the parameter, so that a comma after that space ends the whole list.
+_PARAMETER = re.compile(rf"[ \t]*({_WORD})[ \t]*(?:=[ \t]*({_WORD}))?,?")
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\xa0\ufeff]")
 
 

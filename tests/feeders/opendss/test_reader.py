@@ -59,7 +59,8 @@ def test_lengths_are_in_km(read, line, length_km):
 
 def test_what_is_filled_in_is_recorded(read):
     circuit = read(
-        "New Line.l bus1=sourcebus bus2=end length=2\nNew Generator.g bus1=sourcebus kv=115\nNew Load.l bus1=end kv=115 kw=9000\n"
+        "New Line.l bus1=sourcebus bus2=end length=2\nNew Generator.g bus1=sourcebus kv=115\n"
+        "New Load.l bus1=end kv=115 kw=9000\n"
         "New Fuse.f monitoredobj=line.l ratedcurrent=1",
         start="New Circuit.bare\n",
     )

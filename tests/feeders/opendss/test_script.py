@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import opendssdirect
@@ -80,7 +79,7 @@ def test_output_commands_write_nothing_and_start_nothing(read, tmp_path, monkeyp
         CloseDI
     """)
     assert load_kw(circuit) == 890
-    assert os.listdir(tmp_path) == ["master.dss"]
+    assert [path.name for path in tmp_path.iterdir()] == ["master.dss"]
 
 
 @pytest.mark.parametrize(

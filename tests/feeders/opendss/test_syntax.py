@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import opendssdirect
 import pytest
 from faultsweep.feeders import InputError
@@ -14,7 +16,7 @@ GAPS = st.sampled_from([" ", "\t", ",", " , ", "=", " = ", " !", " //"])
 @given(st.lists(st.tuples(WORDS, GAPS), max_size=6))
 def test_parameters_split_as_in_opendss(pieces):
     line = "".join(word + gap for word, gap in pieces)
-    if any("=" in first and "=" in second for (_, first), (_, second) in zip(pieces, pieces[1:], strict=False)):
+    if any("=" in first and "=" in second for (_, first), (_, second) in pairwise(pieces)):
         line = line.replace("=", " ")
     parser, expected = opendssdirect.Parser, []
     parser.CmdString(line)

@@ -1,0 +1,85 @@
+"""OpenDSS feeders, against OpenDSS itself. With -s, each test prints the worst errors that it found."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from faultsweep.feeders.controls import Regulator
+from faultsweep.simulate import make_study
+from faultsweep.simulate.conditions import ConditionTable
+from faultsweep.simulate.meters import find_meters
+from faultsweep.simulate.solver.network import Network
+from faultsweep.simulate.study import Switching
+from faultsweep.simulate.topology import trace
+from validation.opendss_reference import Reference, compare
+
+CASES = Path(__file__).with_name("opendss_cases")
+TOLERANCE = 1e-4
+IEEE = {
+    "13": ("13Bus/IEEE13Nodeckt.dss", ["vsource.source", "line.650632", "line.684611"]),
+    "34": ("34Bus/ieee34Mod1.dss", ["vsource.source", "line.l1", "transformer.xfm1"]),
+    "123": ("123Bus/IEEE123Master.dss", ["vsource.source", "line.l115", "line.l117"]),
+    "8500": ("8500-Node/Master.dss", ["transformer.hvmv_sub", "line.ln5815900-1", "transformer.vreg3_a"]),
+}
+OWN = sorted(path.stem for path in CASES.glob("*.dss"))
+
+
+def check_load_flows(path, **conditions):
+    """Every control ends where OpenDSS's does, and every phase of every bus has its voltage. Returns the settings."""
+    study = make_study(feeder=path, conditions=conditions, faults={"buses": "all"})
+    circuit, table = study.circuit, ConditionTable(study)
+    network = Network(trace(circuit, Switching()), find_meters(circuit, study.meters))
+    rows = np.arange(table.per_state)
+    state, labels = network.before_fault(table.operating(rows)), table.labels(rows)
+    assert (state.converged & state.at_rest).all()
+    for row in rows:
+        reference = Reference(path, **{key: labels[key][row] for key in conditions})
+        settings = {
+            each.name: state.settings[row, each.setting if isinstance(each, Regulator) else list(each.steps)].sum()
+            for each in circuit.controls
+        }
+        assert settings == pytest.approx(reference.settings()), {key: labels[key][row] for key in conditions}
+        expected, found = reference.voltages(), state.v[row, network.nodal.numbers]
+        errors = {
+            f"{bus.name}.{phase}": abs(found[node] - expected.get(f"{bus.name}.{phase}", 0)) / (bus.voltage_kv * 577)
+            for bus in circuit.buses
+            for phase, node in enumerate(bus.phases, 1)
+            if node >= 0
+        }
+        assert max(errors.values()) < TOLERANCE / 10, max(errors, key=errors.get)
+    return state.settings
+
+
+@pytest.mark.parametrize("name", OWN)
+def test_load_flow(name):
+    check_load_flows(CASES / f"{name}.dss", load=[1.0])
+
+
+@pytest.mark.parametrize("name", ["regulators", "capacitor_controls", "reverse_power", "unearthed"])
+def test_controls_settle_as_in_opendss(name):
+    settings = check_load_flows(CASES / f"{name}.dss", load=[0.1, 0.35, 0.6, 0.8, 1.4], voltage_pu=[0.98, 1.02, 1.06])
+    assert all(len(set(column)) > 1 for column in settings.T)
+
+
+@pytest.mark.parametrize("name", sorted(set(OWN) - {"inverters"}))
+def test_faults(name, tmp_path):
+    path = CASES / f"{name}.dss"
+    meters = ["vsource.source", "line.first", "line.second"]
+    errors = compare(path, tmp_path, meters, most=66, least_a=0.1)
+    print(name, errors)
+    assert errors.worst < TOLERANCE
+
+
+@pytest.mark.parametrize("name", IEEE)
+def test_ieee_controls(name, data):
+    levels = {"load": [0.3, 0.7, 1.2], "voltage_pu": [0.98, 1.04]} if name != "8500" else {"load": [0.3, 0.7]}
+    check_load_flows(data / "opendss" / IEEE[name][0], **levels)
+
+
+@pytest.mark.parametrize("name", IEEE)
+@pytest.mark.parametrize("condition", [{}, {"load": 0.5, "voltage_pu": 1.02}], ids=["saved", "light"])
+def test_ieee_faults(name, condition, data, tmp_path):
+    master, meters = IEEE[name]
+    errors = compare(data / "opendss" / master, tmp_path, meters, most=22 if name == "8500" else 110, **condition)
+    print(name, condition, errors)
+    assert errors.worst < TOLERANCE
