@@ -10,6 +10,7 @@ from .fault_types import NO_FAULT
 from .plan import Plan, State
 from .solver.faults import FaultCases, Results, solve_faults
 from .solver.network import Operating, PreFault, Thevenin
+from .solver.transient import Records
 from .storage.schema import ARRAYS
 from .storage.skeleton import Contents
 from .storage.writer import Block
@@ -64,6 +65,14 @@ def _solve_batch(plan: Plan, state: State, batch: Block, offset: int, out: Array
     results = Results(v_fault, i_fault, out["i_short"], out["settled"], np.empty((0, 0)))
     solve_faults(network, operating, before, view, cases, first, results)
     _solve_events(plan, state, batch, operating, before, view, out)
+    if state.recorder and plan.study.waveforms:
+        # The angle runs fastest of all, and every place has a whole number of rounds of it.
+        angles, steps = plan.study.waveforms.inception_deg, np.arange(count)
+        key, choices = stream(plan.study.seed, "inception_deg"), (offset + steps) % listed(angles)
+        out["inception_deg"][:] = realise(angles, key, batch.cases.start + steps, choices)
+        v_wave, i_wave = (out[name].reshape(*v_fault.shape, -1) for name in ("v_wave", "i_wave"))
+        records = Records(out["inception_deg"], np.hstack([v_fault, i_fault]), v_wave, i_wave)
+        state.recorder.record(operating, before, cases, first, records)
     return before.readings
 
 

@@ -1,7 +1,7 @@
 """The cases of one condition, in order: bus faults, line faults, then events.
 
-Faults run by place, type, position, resistance, earth resistance and repeat. No list of cases is ever made: a
-kernel writes the labels of whichever stretch a block asks for.
+Faults run by place, type, position, resistance, earth resistance, repeat and inception angle. No list of cases is
+ever made: a kernel writes the labels of whichever stretch a block asks for.
 """
 
 from typing import NamedTuple
@@ -31,7 +31,7 @@ class Sites(NamedTuple):
     starts: Index  # (site + 1,): its first case within the condition
     labels: Index  # (site, 4): fault_type, bus_index, line_index, zone_index
     km: Real  # (site, 3): from the grid to each end, and between them
-    most: Index  # (site, 4): how many positions, resistances, earth resistances and repeats
+    most: Index  # (site, 4): how many positions, resistances, earth resistances, and repeats times angles
 
 
 class Choice(NamedTuple):
@@ -73,8 +73,10 @@ class CaseTable:
         if study.events:
             labels, km = np.vstack([labels, [NO_FAULT, -1, -1, -1]]), np.vstack([km, np.full(3, np.nan)])
             most = np.vstack([most, [1, 1, 1, study.events.per_condition]])
-        if most.prod(axis=1, dtype=float).sum() > MOST_CASES:
+        angles = listed(study.waveforms.inception_deg) if study.waveforms else 1
+        if most.prod(axis=1, dtype=float).sum() * angles > MOST_CASES:
             raise too_many()
+        most[:, 3] *= angles
         self.sites = Sites(np.concatenate([[0], np.cumsum(most.prod(axis=1))]), labels, km, most)
         self.choices = tuple(_choice(getattr(faults, key), stream(study.seed, key)) for key in _KEYS)
 

@@ -36,7 +36,11 @@ def describe(plan: Plan) -> Contents:
         "line_length_km": np.array([line.length_km for line in circuit.lines]),
         "feeder": np.frombuffer(packed, np.uint8),
     }
-    left_out = {"time_s", "v_wave", "i_wave", "inception_deg"}
+    left_out = set()
+    if plan.transform is None:
+        left_out |= {"time_s", "v_wave", "i_wave", "inception_deg"}
+    else:
+        tables["time_s"] = plan.transform.time_s
     if study.events is None:
         left_out.add("event_kind")
     return Contents(

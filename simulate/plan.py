@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -17,7 +17,9 @@ from .meters import find_meters
 from .names import find
 from .solver.events import Switchable
 from .solver.faults import too_long
+from .solver.laplace import Transform
 from .solver.network import Network
+from .solver.transient import Recorder
 from .storage.writer import Block
 from .study import Study
 from .topology import Topology, trace
@@ -25,6 +27,7 @@ from .topology import Topology, trace
 MOST_CONDITIONS = 2**31 - 1
 # A block is whole conditions where it can be: about this many bytes, and no more load flows than take about as long.
 BLOCK_BYTES, MOST_BLOCK_BYTES, BLOCK_NODES = 6 * 2**20, 32 * 2**20, 200_000
+FREQUENCIES_A_LOAD_FLOW = 20  # of a waveform, which take about as long
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,7 @@ class State:
     cases: CaseTable
     switchable: Switchable | None
     event_kinds: Index  # rows of EVENT_KINDS
+    recorder: Recorder | None = None
 
 
 class Plan:
@@ -48,6 +52,9 @@ class Plan:
             raise InputError(f"the study passes the limit of {MOST_CONDITIONS:,} conditions. Lower count.")
         self.line_zones = _line_zones(study, topologies)
         self.states = [self._state(Network(each, meters, study.faults.inverter_limit_pu)) for each in topologies]
+        self.transform = Transform(study.waveforms, study.circuit.frequency_hz) if study.waveforms else None
+        if self.transform:
+            self.states = [replace(s, recorder=Recorder(s.network, meters, self.transform)) for s in self.states]
         refuse_unused(study, [state.cases for state in self.states])
         for state, switching in zip(self.states, study.conditions.switching, strict=True):
             if not len(state.cases):
@@ -83,7 +90,8 @@ class Plan:
         if per_condition * weight > MOST_BLOCK_BYTES:
             pieces = math.ceil(per_condition * weight / MOST_BLOCK_BYTES)
             return min(math.ceil(per_condition / pieces), len(part.cases))
-        conditions = max(1, min(BLOCK_BYTES // (per_condition * weight), BLOCK_NODES // network.nodal.earth))
+        nodes = network.nodal.earth * (1 + self.transform.count // FREQUENCIES_A_LOAD_FLOW if self.transform else 1)
+        conditions = max(1, min(BLOCK_BYTES // (per_condition * weight), BLOCK_NODES // nodes))
         blocks = math.ceil(len(part.cases) / (conditions * per_condition))
         return min(math.ceil(len(part.cases) / blocks / per_condition) * per_condition, len(part.cases))
 

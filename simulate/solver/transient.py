@@ -1,0 +1,178 @@
+"""Sampled records: the steady state before the fault, plus the network's response to the fault closing.
+
+That response is linear and exact. What it leaves between itself and the stored phasors, which is what inverters do
+and what an event switches off, comes in smoothly. So every record ends on its phasors.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+
+from ...feeders.arrays import Complex, Index, Real
+from ...feeders.errors import InputError
+from ..fault_types import NO_FAULT
+from ..meters import Meter
+from .admittance import factors_for
+from .faults import FaultCases, Site, new_site
+from .inverters import ROTATION
+from .kernel import kernel
+from .lanes import STORED, WIDTH, empty_lanes, pack
+from .laplace import Transform
+from .network import Network, Operating, PreFault
+from .sections import in_sections, passive
+from .spectra import Conditions, Model, Room, Strikes, find_spectra
+
+MOST_VALUES, MOST_ROOM_BYTES = 2**24, 2**31  # in one record; and of one thread's scratch
+SPECTRA_BYTES = 2**27  # of the cases that share one pass over the frequencies
+OPEN_OHM = 1e30
+
+
+class Records(NamedTuple):
+    inception_deg: Real  # (case,)
+    phasors: Complex  # (case, reading), during the fault
+    v_wave: Real  # (case, meter·phase, sample): these two are filled
+    i_wave: Real
+
+
+class Recorder:
+    """For one switch state."""
+
+    def __init__(self, network: Network, meters: Sequence[Meter], transform: Transform) -> None:
+        self.network, self.transform = network, transform
+        cut, self.section_starts = in_sections(network, meters)
+        nodal = cut.nodal
+        self.is_load = network.flow.kinds == "load"
+        self.model = Model(
+            passive(nodal.flat.matrices, network.circuit.frequency_hz),
+            nodal.flat.groups,
+            nodal.flat.branch_entries[self.is_load],
+            nodal.matrix,
+            cut.meter_rows,
+            nodal.pattern,
+            cut.places,
+        )
+        if (values := network.readings * len(transform.time_s)) > MOST_VALUES:
+            raise InputError(
+                f"[waveforms]: a record would hold {values:,} values, and the limit is {MOST_VALUES:,}. "
+                "Lower rate_hz or the cycles, or use fewer meters."
+            )
+        numbers = 2 * (len(nodal.flat.groups) + nodal.pattern.slots) + network.readings * nodal.earth
+        if numbers * STORED.itemsize > MOST_ROOM_BYTES:
+            raise InputError(
+                f"[waveforms]: {len(meters):,} meters on {nodal.earth:,} nodes pass the limit of "
+                f"{MOST_ROOM_BYTES / 2**30:g} GB of memory for each worker. Use fewer meters."
+            )
+
+    def record(self, operating: Operating, before: PreFault, cases: FaultCases, first: int, out: Records) -> None:
+        """`first` is the condition_index of the batch's first row."""
+        transform, rows = self.transform, (cases.condition_index - first).astype(np.int64)
+        omega = 2 * np.pi * operating.frequency_hz
+        conditions = Conditions(
+            factors_for(operating.line_impedance, operating.fault_level, before.settings, during_fault=True),
+            operating.line_impedance,
+            _series_loads(before.y[:, self.network.nodal.flat.branch_entries[self.is_load]], omega),
+        )
+        turns = np.exp(1j * (np.radians(out.inception_deg, dtype=float) - _reference_angle(before.readings)[rows]))
+        most_cases = max(1, SPECTRA_BYTES // (16 * self.network.readings * transform.bins))
+        most_conditions = max(1, SPECTRA_BYTES // (256 * max(transform.count, len(transform.time_s))))
+        start = 0
+        while start < len(rows):
+            stop = min(start + most_cases, int(np.searchsorted(rows, rows[start] + most_conditions)))
+            some, own = slice(start, stop), slice(rows[start], rows[stop - 1] + 1)
+            local = rows[some] - own.start
+            given = Conditions(*(np.ascontiguousarray(each[own]) for each in conditions))
+            strikes = self._strikes(FaultCases(*(each[some] for each in cases)), local, before.v[own], turns[some])
+            steady, waves = self._respond(given, strikes, omega[own], len(local))
+            phasors = before.readings[rows[some]]
+            gaps = (out.phasors[some] - phasors) * turns[some, None] - steady
+            phasors = np.stack([phasors * turns[some, None], gaps], axis=2)
+            shapes = (_parts(transform.carriers(omega[own])), _parts(transform.rises(omega[own])), transform.growth)
+            _assemble(local, phasors, waves, shapes, out.v_wave[some], out.i_wave[some])
+            start = stop
+
+    def _strikes(self, cases: FaultCases, rows: Index, v: Complex, turns: Complex) -> Strikes:
+        """Each fault on its own section of its line."""
+        at = np.flatnonzero(cases.fault_type != NO_FAULT)
+        _, fault_type, bus, line, position, r_ohm, earth_ohm = (each[at] for each in cases)
+        buses, on_line = len(self.network.circuit.buses), line >= 0
+        p = np.where(on_line, position, 0).astype(float)
+        ends = v[rows[at, None], self.network.places.nodes[np.where(on_line, buses + line, bus)]]
+        volts = (ends[:, :3] * (1 - p[:, None]) + ends[:, 3:] * p[:, None]) * turns[at, None]
+
+        first = self.section_starts[line]
+        count = np.where(on_line, self.section_starts[line + 1] - first, 1)
+        section = np.minimum((p * count).astype(int), count - 1)
+        return Strikes(
+            np.searchsorted(rows[at], np.arange(len(v) + 1)),
+            at,
+            np.where(on_line, buses + first + section, bus),
+            fault_type,
+            np.stack([p * count - section, r_ohm, earth_ohm], axis=1),
+            np.ascontiguousarray(volts),
+        )
+
+    def _respond(self, conditions: Conditions, strikes: Strikes, omega: Real, cases: int) -> tuple[Complex, Complex]:
+        """The phasors (case, reading) that the response ends on; and the response, damped, as the real part of
+        (case, reading, sample)."""
+        model, transform, readings = self.model, self.transform, self.network.readings
+        transfer = empty_lanes(1, readings, model.pattern.nodes + 1)
+        room = Room(
+            empty_lanes(2, len(model.groups)),
+            empty_lanes(2, model.pattern.slots),
+            transfer,
+            transfer.reshape(1, -1),
+            empty_lanes(cases, readings),
+            Site(*(empty_lanes(*each.shape) for each in new_site(readings))),
+            np.empty(model.matrices.sizes.max(), np.int64),
+        )
+
+        def spectra(s: Complex, drives: Complex, bins: int) -> Complex:
+            result = np.empty((cases, readings, bins), complex)
+            find_spectra(model, conditions, strikes, pack(s), pack(drives), room, result)
+            return result
+
+        every_lane = np.ones((len(omega), 1, WIDTH))
+        steady = spectra(1j * omega[:, None] * every_lane[:, 0], np.array([[1], [1j]]) * every_lane, WIDTH)
+        folded = spectra(transform.frequencies()[None], transform.drives(omega), transform.bins)
+        return steady[:, :, 0], scipy.fft.ifft(folded, norm="forward", overwrite_x=True)
+
+
+def _series_loads(y: Complex, omega: Real) -> Real:
+    """(condition, load, 3): R, L and 1/C. A load that generates keeps its current, so the change sees no branch."""
+    draws = (y.real >= 0) & (abs(y) > 1 / OPEN_OHM)
+    z = np.where(draws, 1 / np.where(draws, y, 1), OPEN_OHM)
+    return np.stack([z.real, z.imag.clip(min=0) / omega[:, None], -z.imag.clip(max=0) * omega[:, None]], axis=2)
+
+
+def _reference_angle(readings: Complex) -> Real:
+    """(condition,): of the first meter's phase a; or, if it has none, of where a would be by its next live phase."""
+    volts = readings[:, : readings.shape[1] // 2]
+    live = abs(volts) > 1e-6 * abs(volts).max(axis=1, keepdims=True)
+    column = live.argmax(axis=1)
+    return np.angle(volts[np.arange(len(volts)), column] / ROTATION[column % 3])
+
+
+def _parts(shapes: Complex) -> Real:
+    return np.stack([shapes.real, shapes.imag], axis=1)
+
+
+@kernel
+def _assemble(
+    rows: Index, phasors: Complex, waves: Complex, shapes: tuple[Real, Real, Real], v_wave: Real, i_wave: Real
+) -> None:
+    """`phasors` (case, reading, 2) multiply the carriers and the rises."""
+    carriers, rises, growth = shapes
+    half, samples = v_wave.shape[1:]
+    zero = samples - len(growth)
+    for case in range(len(rows)):
+        carrier, rise = carriers[rows[case]], rises[rows[case]]
+        for reading in range(2 * half):
+            out = v_wave[case, reading] if reading < half else i_wave[case, reading - half]
+            before, gap, wave = phasors[case, reading, 0], phasors[case, reading, 1], waves[case, reading]
+            for k in range(samples):
+                out[k] = before.real * carrier[0, k] - before.imag * carrier[1, k]
+            after = out[zero:]
+            for k in range(1, len(growth)):  # at time 0 nothing has passed the filter yet
+                after[k] += wave[k].real * growth[k] + gap.real * rise[0, k] - gap.imag * rise[1, k]
