@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice, pairwise
 from typing import Any
 
@@ -29,6 +30,7 @@ def fit_network(
     loss: Loss = cross_entropy,
     batch: int = 512,
     rate: float = 0.005,
+    decay: float = 0.0,
     activation: str = "relu",
     seed: int = 0,
     watch: Callable[[int, Network], bool | None] | None = None,
@@ -44,18 +46,37 @@ def fit_network(
     layers = [torch.from_numpy(layer).requires_grad_() for layer in network.layers]  # sharing the network's memory
     optimisers = [_Soap(layer) for layer in layers]
     squash = torch.relu if activation == "relu" else torch.sigmoid
-    # Matrices this small gain nothing from threads, and one thread gives the same numbers on any count of cores.
-    with threadpool_limits(1), torch.enable_grad():
+    with _fast_arithmetic():
         for step, (signal, *targets) in enumerate(islice(_batches(draw, batch, rng), steps)):
             for depth, layer in enumerate(layers):
                 signal = torch.addmm(layer[-1], squash(signal) if depth else signal, layer[:-1])
             gradients = torch.autograd.grad(loss(signal, *targets), layers)
             schedule = min(1.0, (step + 1) / min(50, steps / 10)) * (1 - step / steps)
             for optimiser, gradient in zip(optimisers, gradients, strict=True):
-                optimiser.step(gradient, rate * schedule)
+                optimiser.step(gradient, rate * schedule, decay)
             if watch and watch(step + 1, network):
                 break
     return network
+
+
+def place_loss(scores: Tensor, positions: Tensor, place: Tensor, ruler: Tensor, position: Tensor, pw) -> Tensor:
+    """The surprise at the true place, and the error of position along it where it has a ruler."""
+    error = positions.gather(1, ruler.clamp(min=0)[:, None])[:, 0] - position
+    return cross_entropy(scores, place) + pw * (error.abs() * (ruler >= 0)).mean()
+
+
+@contextmanager
+def _fast_arithmetic() -> Iterator[None]:
+    """One thread, which for matrices this small is as quick as many, and no subnormal numbers, which are slow."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        with threadpool_limits(1), torch.enable_grad():
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
 
 
 def _initial_layer(inputs: int, outputs: int, rng: np.random.Generator) -> NDArray[np.float32]:
@@ -85,7 +106,7 @@ class _Soap:
         self.covariances = [torch.zeros(size, size) for size in layer.shape]
         self.bases = [torch.eye(size) for size in layer.shape]
 
-    def step(self, gradient: Tensor, rate: float) -> None:
+    def step(self, gradient: Tensor, rate: float, decay: float) -> None:
         for covariance, side in zip(self.covariances, (gradient, gradient.T), strict=True):
             covariance.addmm_(side, side.T, beta=MEMORY, alpha=1 - MEMORY)
         if self.steps % STEPS_PER_BASIS == 0:
@@ -96,7 +117,9 @@ class _Soap:
         self.mean.lerp_(turned, 1 - MOMENTUM)
         self.square.lerp_(turned.square_().add_(1e-20), 1 - MEMORY)
         unbiased = math.sqrt(1 - MEMORY**self.steps) / (1 - MOMENTUM**self.steps)
-        self.layer.addmm_(left @ (self.mean / self.square.sqrt().add_(1e-8)), right.T, alpha=-rate * unbiased)
+        self.layer.addmm_(
+            left @ (self.mean / self.square.sqrt().add_(1e-8)), right.T, beta=1 - rate * decay, alpha=-rate * unbiased
+        )
 
     def _turn_bases(self) -> None:
         bases = [torch.linalg.eigh(c.double() + 1e-12 * torch.eye(len(c)))[1].float() for c in self.covariances]

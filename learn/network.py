@@ -6,9 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..feeders.arrays import Real
-from .modelfile import Arrays
-
-ACTIVATIONS = ("relu", "sigmoid")
+from .modelfile import Arrays, pack, unpack
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +14,7 @@ class Network:
     """Dense layers, with the activation after each but the last."""
 
     layers: tuple[Real, ...]  # each (input + 1, output), float32: the weights, then a row of biases
-    activation: str = "relu"
+    activation: str = "relu"  # or "sigmoid"
 
     def __call__(self, features: Real) -> Real:
         """(event, feature) -> (event, output), before any softmax."""
@@ -29,13 +27,11 @@ class Network:
         return signal
 
     def to_arrays(self) -> Arrays:
-        layers = {f"layer_{depth}": layer for depth, layer in enumerate(self.layers)}
-        return {"activation": ACTIVATIONS.index(self.activation), **layers}
+        return pack(self)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        layers = tuple(arrays[f"layer_{depth}"] for depth in range(len(arrays) - 1))
-        return cls(layers, ACTIVATIONS[arrays["activation"]])
+        return unpack(cls, arrays)
 
 
 def sigmoid(signal: Real) -> Real:

@@ -1,0 +1,121 @@
+"""faultsweep evaluate: a model's scores on cases that it never saw."""
+
+import argparse
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..feeders.errors import InputError
+from ..feeders.files import refuse_existing
+from .console import add_force, add_json, show
+from .instruments import add_instruments, chosen_instruments, in_words, seed
+
+TRIALS = {"with_errors": "with errors", "exact": "exact"}
+SCORES = {
+    "zone": "zone",
+    "zone_top_2": "zone in top 2",
+    "line": "line",
+    "line_top_3": "line in top 3",
+    "distance_median_km": "distance error, median",
+    "distance_90_km": "distance error, 90% within",
+    "zone_calibration_error": "calibration error, zone",
+    "line_calibration_error": "calibration error, line",
+}
+BY_KIND = ("zone", "zone_top_2", "line_top_3", "distance_median_km")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL.h5")
+    parser.add_argument("database", type=Path, metavar="DB.h5")
+    parser.add_argument("--min-accuracy", type=_fraction, metavar="X", help="exit with status 1 below this, as 0.9")
+    parser.add_argument("--report", type=Path, metavar="PAGE.html", help="also write a self-contained page")
+    parser.add_argument("--seed", type=seed, default=0, help="of the instrument errors and the sample (default: 0)")
+    add_force(parser)
+    add_json(parser)
+    add_instruments(parser, "those of the training")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..learn import evaluate, load_model
+    from ..simulate import Database
+
+    if args.report:
+        if args.report.resolve() in (args.model.resolve(), args.database.resolve()):
+            raise InputError(f"{args.report}: this is one of the inputs. Give the page another name.")
+        refuse_existing(args.report, args.force)
+    model = load_model(args.model)
+    with Database(args.database) as database:
+        evaluation = evaluate(model, database, instruments=chosen_instruments(args, model.instruments), seed=args.seed)
+        result = evaluation.summary()
+        if args.report:
+            from ..report.evaluation import write_report
+
+            write_report(model, database, args.report, args.force)
+            result["report"] = args.report
+    if args.min_accuracy is not None:
+        result |= {"min_accuracy": args.min_accuracy, "passed": result["accuracy"] >= args.min_accuracy}
+    show(args, result, as_text(result))
+    return 0 if result.get("passed", True) else 1
+
+
+def as_text(result: dict[str, Any]) -> str:
+    """`result` is an Evaluation's summary."""
+    headline = TRIALS[result["accuracy_is"]]
+    weighted = "{cases:,} cases from {conditions:,} condition(s), weighted by line length.".format_map(result)
+    head = [
+        f"{result['target'].capitalize()} accuracy {result['accuracy']:.2%} ({headline}) on {weighted}",
+        f"Instrument errors: {in_words(result['with_errors']['instruments'])}.",
+        *result["notes"],
+    ]
+    columns = {title: result[name] for name, title in TRIALS.items()} | result["baselines"]
+    names = SCORES if result["kind"] == "locator" else {"accuracy": "accuracy"}
+    names = names | {"accuracy_per_case": "accuracy, not weighted", "unfamiliar": "flagged as unfamiliar"}
+    rows = [[title, *(_cell(name, each) for each in columns.values())] for name, title in names.items()]
+    parts = ["\n".join(head), _table([["", *columns], *(row for row in rows if row[1])])]
+    if kinds := result[result["accuracy_is"]].get("by_kind"):
+        shown = [name for name in BY_KIND if name in result["exact"]]
+        rows = [[kind, *(_cell(name, scores) for name in shown)] for kind, scores in kinds.items()]
+        parts.append(_table([[headline, *(SCORES[name] for name in shown)], *rows]))
+    parts += [_confusion(title, result[name]) for name, title in TRIALS.items() if "confusion" in result[name]]
+    if "report" in result:
+        parts.append(f"Report: {result['report']}")
+    if "passed" in result:
+        verdict = "Passed: at least" if result["passed"] else "FAILED: below"
+        parts.append(f"{verdict} the {result['min_accuracy']:.2%} asked for.")
+    return "\n\n".join(parts)
+
+
+def _confusion(title: str, trial: dict[str, Any]) -> str:
+    rows = [
+        [label, *(f"{count:,}" for count in counts), f"{trial['recall'][label]:.2%}"]
+        for label, counts in zip(trial["labels"], trial["confusion"], strict=True)
+        if label in trial["recall"]
+    ]
+    header = ["", *(label or "no answer" for label in trial["labels"]), "recall"]
+    return f"Confusion matrix, {title} (cases; rows are true, columns predicted)\n{_table([header, *rows])}"
+
+
+def _cell(name: str, scores: dict[str, Any]) -> str:
+    if name not in scores:
+        return ""
+    if not math.isfinite(scores[name]):
+        return "no answer"
+    return f"{scores[name]:.3f} km" if name.endswith("_km") else f"{scores[name]:.2%}"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in rows)
+    return "\n".join(lines)
+
+
+def _fraction(text: str) -> float:
+    """An argparse type: 0.9, or 90%."""
+    try:
+        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= 1:
+        raise argparse.ArgumentTypeError(f'expected a fraction from 0 to 1, such as 0.9 or 90%, not "{text}"')
+    return value

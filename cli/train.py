@@ -1,0 +1,52 @@
+"""faultsweep train: a zone, type or locator model from a database."""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from ..feeders.errors import InputError
+from ..feeders.files import refuse_existing
+from .console import add_force, add_json, progress, show
+from .instruments import add_instruments, chosen_instruments, in_words, seed
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("kind", choices=("zone", "type", "locator"), help="what the model tells")
+    parser.add_argument("database", type=Path, metavar="DB.h5")
+    parser.add_argument("-o", "--output", type=Path, metavar="MODEL.h5", help="default: outputs/DB-KIND.h5")
+    parser.add_argument("--recipe", choices=("default", "paper"), default="default", help="paper: as published")
+    parser.add_argument("--seed", type=seed, default=0, help="of the split, the errors and the training (default: 0)")
+    parser.add_argument("--synchronised", action="store_true", help="the meters share one angle reference, as PMUs do")
+    add_force(parser)
+    add_json(parser)
+    add_instruments(parser, "metering; none for a paper's recipe")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..learn import EXACT, METERING, train
+
+    output = args.output or Path("outputs", f"{args.database.stem}-{args.kind}.h5")
+    if output.exists() and args.database.exists() and output.samefile(args.database):
+        raise InputError(f"{output}: this is the database itself. Give the model another name.")
+    refuse_existing(output, args.force)
+    instruments = chosen_instruments(args, EXACT if args.recipe == "paper" else METERING)
+    instruments = replace(instruments, synchronised=args.synchronised)
+    start = time.perf_counter()
+    with progress("steps") as advance:
+        model = train(
+            args.kind, args.database, recipe=args.recipe, instruments=instruments, seed=args.seed, progress=advance
+        )
+    model.save(output, args.force)
+    result = {"model": output, "seconds": time.perf_counter() - start, **model.describe()}
+    kept = "from other conditions" if model.split == "condition" else "from the same conditions"
+    lines = [
+        f"{output}: a {args.kind} model, trained in {result['seconds']:.1f} s.",
+        f"Learned from {result['cases']:,} cases of {result['conditions']:,} condition(s).",
+        f"Instrument errors: {in_words(result['instruments'])}.",
+        f"Kept back for faultsweep evaluate: {result['cases_kept_back']:,} cases {kept}.",
+    ]
+    if model.split == "case" and args.recipe == "default":
+        lines.append("The model knows only these conditions. For use on real events, vary [conditions] in the study.")
+    show(args, result, "\n".join(lines))
+    return 0

@@ -1,0 +1,124 @@
+"""A trained model: an estimator, the names of its feeder, and what it was trained on."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..feeders.arrays import Index, Mask, Real
+from ..feeders.errors import InputError
+from ..feeders.files import PathLike
+from .cases import names_at
+from .classifier import TypeClassifier
+from .estimator import Labels
+from .instruments import Instruments
+from .locator import RANKS, Location, Locator
+from .modelfile import ModelFile, pack, read_model_file, unpack, write_model_file
+from .papers import PaperTypeNetwork, PaperZoneSvm
+from .phasors import Phasors
+from .splits import Keys
+from .zones import ZoneSvm
+
+ESTIMATORS: dict[tuple[str, str], Any] = {
+    ("zone", "default"): ZoneSvm,
+    ("zone", "paper"): PaperZoneSvm,
+    ("type", "default"): TypeClassifier,
+    ("type", "paper"): PaperTypeNetwork,
+    ("locator", "default"): Locator,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Made by `train` or `load_model`."""
+
+    kind: str  # "zone", "type" or "locator"
+    recipe: str
+    meters: tuple[str, ...]  # in the order in which Phasors must hold them
+    zones: tuple[str, ...]
+    lines: tuple[str, ...] = field(repr=False)
+    line_zones: tuple[str, ...] = field(repr=False)  # "" for a line in no zone
+    fault_types: tuple[str, ...]
+    split: str  # "condition" or "case": what was kept from training, and what `seen` lists
+    trained_on: dict[str, Any] = field(repr=False)
+    seen: Keys = field(repr=False)
+    estimator: Any = field(repr=False)  # its zones and lines are indices into ours
+
+    @property
+    def instruments(self) -> Instruments:
+        return self.estimator.instruments
+
+    @property
+    def synchronised(self) -> bool:
+        return self.instruments.synchronised
+
+    def predict(self, events: Phasors) -> Labels:
+        """Each event's type; or its zone, which is "" for an event that is unfamiliar or no fault."""
+        if self.kind == "type":
+            return self.estimator.predict(events)
+        if not self.zones:
+            raise InputError(
+                "This locator's feeder has no zones. Call locate() for its lines, or set zones in the study."
+            )
+        return names_at(self.zones, self.estimator.predict(events))
+
+    def locate(self, events: Phasors, ranks: int = RANKS) -> Location:
+        """The `ranks` likeliest zones and lines of each event, or all where there are fewer, and its distance."""
+        if self.kind != "locator":
+            raise InputError(f"A {self.kind} model cannot locate. Call predict(), or run: faultsweep train locator.")
+        if ranks < 1:
+            raise InputError(f"ranks is {ranks}. Expected 1 or more.")
+        found = self.estimator.locate(events, ranks)
+        zones = _named(self.zones, self.estimator.classes_, found.zones, found.zone_probability, ranks)
+        lines = _named(self.lines, self.estimator.lines_, found.lines, found.line_probability, ranks)
+        return replace(found, zones=zones[0], zone_probability=zones[1], lines=lines[0], line_probability=lines[1])
+
+    def unfamiliar(self, events: Phasors) -> Mask:
+        """True for each event that is unlike anything in training."""
+        return self.estimator.unfamiliar(events)
+
+    def describe(self) -> dict[str, Any]:
+        """What JSON can hold."""
+        return {
+            "kind": self.kind,
+            "recipe": self.recipe,
+            "meters": list(self.meters),
+            "zones": list(self.zones),
+            "lines": len(self.lines),
+            "fault_types": list(self.fault_types),
+            "instruments": asdict(self.instruments),
+            "split": self.split,
+            **self.trained_on,
+        }
+
+    def save(self, path: PathLike, force: bool = False) -> None:
+        facts = {name: getattr(self, name) for name in _FACTS}
+        write_model_file(
+            path, ModelFile(self.kind, facts, {"seen": self.seen, "estimator": pack(self.estimator)}), force
+        )
+
+
+_FACTS = ("recipe", "meters", "zones", "lines", "line_zones", "fault_types", "split", "trained_on")
+
+
+def load_model(path: PathLike) -> Model:
+    """Read a model file. Nothing in it is run."""
+    file = read_model_file(path)
+    if file.kind not in {kind for kind, _ in ESTIMATORS}:
+        raise InputError(f'{path}: this is a "{file.kind}" model. Expected one made by: faultsweep train.')
+    try:
+        facts: dict[str, Any] = {name: file.facts[name] for name in _FACTS}
+        facts |= {name: tuple(value) for name, value in facts.items() if isinstance(value, list)}
+        estimator = unpack(ESTIMATORS[file.kind, facts["recipe"]], file.arrays["estimator"])
+        return Model(file.kind, seen=file.arrays["seen"], estimator=estimator, **facts)
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path}: this model is incomplete ({error}). Copy it or train it again.") from None
+
+
+def _named(names: tuple[str, ...], met: Index, ranked: Index, probability: Real, ranks: int) -> tuple[Labels, Real]:
+    """Names for the ranks. Where training met too few, others of the feeder follow with no probability."""
+    width = min(ranks, len(names))
+    spare = np.setdiff1d(np.arange(len(names)), met)[: max(0, width - ranked.shape[1])]
+    ranked = np.hstack([ranked, np.where(probability[:, :1] > 0, spare, -1)])
+    probability = np.pad(probability, [(0, 0), (0, len(spare))])
+    return names_at(names, ranked[:, :width]), probability[:, :width]
