@@ -1,0 +1,72 @@
+"""`faultsweep export`: write a database's cases as CSV, Parquet or COMTRADE."""
+
+import argparse
+import re
+from pathlib import Path
+
+from ..feeders.errors import InputError
+from .console import add_force, add_json, count, progress, show
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("database", metavar="DB.h5")
+    parser.add_argument("--to", required=True, type=str.lower, choices=("csv", "parquet", "comtrade"))
+    parser.add_argument("-o", "--output", required=True, metavar="PATH", help="a file; for COMTRADE, a folder")
+    parser.add_argument("--polar", action="store_true", help="in a table, RMS and degrees, not real and imaginary")
+    add_json(parser)
+    add_force(parser)
+
+    cases = parser.add_argument_group("which cases")
+    cases.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="such as fault_type=AG,BG or zone=2 or resistance_ohm=0:10; repeat it to narrow further",
+    )
+    cases.add_argument("--sample", type=count, metavar="N", help="N of them at random")
+    cases.add_argument("--limit", type=count, metavar="N", help="the first N")
+    cases.add_argument("--seed", type=int, default=0, help="of the sample and the noise (default: %(default)s)")
+
+    recorder = parser.add_argument_group("the recorder")
+    recorder.add_argument("--ct", type=_ratio, metavar="600:5", help="write secondary amperes, by this ratio")
+    recorder.add_argument("--vt", type=_ratio, metavar="34500:115", help="write secondary volts, by this ratio")
+    recorder.add_argument("--saturation", type=float, metavar="AMPS", help="the CTs saturate above this primary RMS")
+    recorder.add_argument("--noise", type=float, default=0.0, help="over the RMS before the fault: 0.01 is 1%%")
+    recorder.add_argument("--revision", type=int, choices=(1999, 2013), default=1999, help="default: %(default)s")
+    recorder.add_argument(
+        "--data",
+        type=str.lower,
+        choices=("ascii", "binary", "binary32", "float32"),
+        default="binary",
+        help="how the .dat stores samples (default: %(default)s)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..simulate import Database, export
+
+    recorder = export.Recorder(args.ct, args.vt, args.saturation, args.noise, args.seed)
+    if Path(args.output).resolve() == Path(args.database).resolve():
+        raise InputError(f"{args.output}: this is the database itself. Choose another name.")
+    with Database(args.database) as database, progress("cases") as advance:
+        cases = export.select_cases(database, args.where, args.sample, args.limit, args.seed)
+        result = {"path": args.output, "format": args.to, "cases": len(cases)}
+        common = {"force": args.force, "progress": advance}
+        if args.to == "comtrade":
+            form = {"revision": args.revision, "storage": args.data}
+            result["records"] = export.export_comtrade(cases, args.output, recorder, **form, **common)
+        else:
+            write = export.export_csv if args.to == "csv" else export.export_parquet
+            write(cases, args.output, recorder, polar=args.polar, **common)
+    records = f" as {result['records']:,} records, listed in index.csv" if "records" in result else ""
+    show(args, result, f"Wrote {len(cases):,} cases to {args.output}{records}.")
+    return 0
+
+
+def _ratio(text: str) -> tuple[float, float]:
+    try:
+        primary, secondary = [*re.split("[:/]", text, maxsplit=1), 1][:2]
+        return float(primary), float(secondary)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f'expected primary:secondary, such as 600:5, not "{text}"') from None

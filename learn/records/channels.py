@@ -1,0 +1,183 @@
+"""Which of a record's channels form three-phase sets of voltages and of currents."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Literal
+
+import numpy as np
+
+from ...feeders.arrays import Real
+from ...feeders.errors import InputError, suggestion
+from .record import Quantity, Record
+
+Wiring = Literal["phases", "lines", "two"]
+
+# How names tell phases apart. Of the letters, the last two sets are colours in Russian and in Portuguese.
+LETTERS = ("abc", "rst", "ryb", "rwb", "uvw", "aбb", "жзк", "abv")
+BETWEEN_LINES = (("ab", "bc", "ca"), ("rs", "st", "tr"), ("12", "23", "31"), ("l1l2", "l2l3", "l3l1"))
+NUMBERED = (("l1", "l2", "l3"), ("1", "2", "3"), ("4", "8", "12"))
+LOOKALIKES = str.maketrans("авс", "abc")  # Cyrillic letters that stand in for Latin ones
+NAMED = (
+    ("current", re.compile(r"(?<![a-z])i[ _-]?l?[abcrstuvw123]|curr|电流|ток")),
+    ("voltage", re.compile(r"(?<![a-z])[uv][ _-]?l?[abcrstuvw123]|volt|电压|напр")),
+)
+# Channels that a relay worked out, or was sent from the line's far end. SEL marks those with a last R or T.
+INDIRECT = re.compile(r"dif|bias|restr|mag|rms|ang|\brem(ote|\d|\b)|^[dδ][iuv]|\bid[ l]|^[iv][abc][rt]$|диф|торм|差")
+
+
+@dataclass(frozen=True)
+class PhaseSet:
+    quantity: Quantity
+    rows: tuple[int, ...]  # of the record's channels
+    wiring: Wiring = "phases"  # "lines": ab, bc and ca; "two": the currents of a and c alone
+
+    def names(self, record: Record) -> tuple[str, ...]:
+        return tuple(record.channels[row].name for row in self.rows)
+
+    def to_phases(self, values: np.ndarray) -> np.ndarray:
+        """(channel, ...) -> (3, ...). The last two wirings cannot see a zero sequence, which is taken as none."""
+        if self.wiring == "lines":
+            return (values - np.roll(values, 1, axis=0)) / 3
+        return np.stack([values[0], -values[0] - values[1], values[1]]) if self.wiring == "two" else values
+
+
+def chosen_sets(record: Record, channels: Sequence[str | int]) -> list[PhaseSet]:
+    """The sets that the user named: VA, VB, VC, IA, IB, IC, each a name or a number from 1; or three currents."""
+    words = [str(word).strip() for word in channels]
+    words = ["", "", "", *words] if len(words) == 3 else words
+    if len(words) != 6 or not any(words) or any(any(half) != all(half) for half in (words[:3], words[3:])):
+        raise InputError(
+            f'{record.name}: the channels "{",".join(map(str, channels))}" are not VA,VB,VC,IA,IB,IC. '
+            "Give all six, or the three currents alone."
+        )
+    rows = [_row(record, word) if word else -1 for word in words]
+    if len({row for row in rows if row >= 0}) < sum(row >= 0 for row in rows):
+        raise InputError(
+            f'{record.name}: the channels "{",".join(words)}" hold one twice. Expected one for each phase.'
+        )
+    sets = [PhaseSet("voltage", tuple(rows[:3])), PhaseSet("current", tuple(rows[3:]))]
+    sets = [found for found in sets if found.rows[0] >= 0]
+    for found in sets:
+        for channel in (record.channels[row] for row in found.rows):
+            if channel.quantity in ("voltage", "current") and found.quantity not in (
+                channel.quantity,
+                _by_name(channel.name),
+            ):
+                raise InputError(
+                    f'{record.name}: channel "{channel.name}" is a {channel.quantity}, where a {found.quantity} was '
+                    "expected. The order is VA,VB,VC,IA,IB,IC."
+                )
+    return sets
+
+
+def find_sets(record: Record) -> list[PhaseSet]:
+    """Every set of voltages and of currents; for each quantity, only those found in the surest way that finds any."""
+    best: dict[Quantity, tuple[tuple[bool, bool, int], list[PhaseSet]]] = {}
+    taken: set[int] = set()
+    for sureness, rows, wiring in _candidates(record):
+        channels = [record.channels[row] for row in rows]
+        unit = channels[0].quantity
+        if taken.intersection(rows) or unit == "other" or any(channel.quantity != unit for channel in channels):
+            continue
+        taken.update(rows)
+        named = _by_name(channels[0].name)
+        if unit == "unknown":
+            quantity = named or _by_behaviour(record.values[list(rows)])
+        else:  # a current through a shunt is recorded in volts
+            quantity = "current" if named == "current" and channels[0].name[:1] in "iI" else unit
+        if (wiring, quantity) in (("two", "voltage"), ("lines", "current")):
+            continue
+        if not any(_is_wave(record.values[row]) for row in rows):
+            continue
+        rank = (bool(INDIRECT.search(channels[0].name.casefold())), quantity != unit, sureness)
+        if quantity not in best or rank < best[quantity][0]:
+            best[quantity] = rank, []
+        if rank == best[quantity][0]:
+            best[quantity][1].append(PhaseSet(quantity, rows, wiring))
+    return sorted((found for _, sets in best.values() for found in sets), key=lambda found: found.rows)
+
+
+def kinship(record: Record, one: PhaseSet, other: PhaseSet) -> int:
+    """How much of their names and stated circuits two sets share, in characters."""
+    first, second = record.channels[one.rows[0]], record.channels[other.rows[0]]
+    shared = SequenceMatcher(None, first.name, second.name).get_matching_blocks()
+    same_circuit = bool(first.circuit) and first.circuit == second.circuit
+    return sum(block.size for block in shared if block.size > 1) + 10 * same_circuit
+
+
+def _candidates(record: Record) -> Iterator[tuple[int, tuple[int, ...], Wiring]]:
+    """Rows that may belong together, the surest first, each with its rank."""
+    names = [_folded(channel.name) for channel in record.channels]
+    phases = [_folded(channel.phase) for channel in record.channels]
+    runs = [(row, row + 1, row + 2) for row in range(len(names) - 2)]
+    between = [*_alike(names, BETWEEN_LINES[:2]), *(run for run in runs if _at(phases, run) in BETWEEN_LINES)]
+    yield from ((2, rows, "lines") for rows in between)
+    yield from ((0, rows, "phases") for rows in _alike(names, [*LETTERS, NUMBERED[0]]))
+    stated = [tuple(marks) for marks in (*LETTERS, *NUMBERED[:2], ("an", "bn", "cn"))]
+    yield from ((0, run, "phases") for run in runs if _at(phases, run) in stated)
+    yield from ((2, rows, "lines") for rows in _alike(names, BETWEEN_LINES[2:]))
+    yield from ((3, rows, "two") for rows in _alike(names, ["ac", "rt", ("l1", "l3")]))
+    yield from ((4, rows, "phases") for rows in _alike(names, NUMBERED[1:]))
+    yield from ((5, run, "phases") for run in runs)
+
+
+def _alike(names: Sequence[str], alphabets: Sequence[Sequence[str]]) -> Iterator[tuple[int, ...]]:
+    """Rows whose names differ only by the marks of one alphabet, in one place or throughout."""
+    rows_of: dict[str, list[int]] = {}
+    for row, name in enumerate(names):
+        rows_of.setdefault(name, []).append(row)
+    for first, *others in alphabets:
+        for row, name in enumerate(names):
+            spots = [match.start() for match in re.finditer(first, name)] if first in name else []
+            spellings = [[name[:at] + mark + name[at + len(first) :] for mark in others] for at in spots]
+            if len(spots) > 1:
+                spellings.append([name.replace(first, mark) for mark in others])
+            for siblings in spellings:
+                if all(sibling in rows_of for sibling in siblings):
+                    # Where circuits repeat the same names, the nth of each name belong together.
+                    nth = rows_of[name].index(row)
+                    yield row, *(rows_of[sibling][min(nth, len(rows_of[sibling]) - 1)] for sibling in siblings)
+
+
+def _at(words: Sequence[str], rows: Sequence[int]) -> tuple[str, ...]:
+    return tuple(words[row] for row in rows)
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().translate(LOOKALIKES).split())
+
+
+def _by_name(name: str) -> Quantity | None:
+    return next((quantity for quantity, words in NAMED if words.search(f"{_folded(name)} {name.casefold()}")), None)
+
+
+def _is_wave(values: Real) -> bool:
+    """It swings through zero, or keeps coming back to it. A magnitude does neither, nor an unused input's constant."""
+    high, low = np.fmax.reduce(values), np.fmin.reduce(values)
+    peak, inside = max(high, -low), min(high, -low)
+    pulses = inside > -0.05 * peak and np.count_nonzero(np.diff(np.abs(values) > peak / 2)) >= 6
+    return bool(inside > 0.01 * peak or pulses)
+
+
+def _by_behaviour(values: Real) -> Quantity:
+    """Currents swing far past where they started; voltages hardly do."""
+    size = np.nan_to_num(np.abs(values)).max(axis=0)
+    return "current" if size.max() > 2 * size[: len(size) // 20 + 1].max() else "voltage"
+
+
+def _row(record: Record, word: str) -> int:
+    names = [channel.name for channel in record.channels]
+    rows = [row for row, name in enumerate(names) if name == word]
+    rows = rows or [row for row, name in enumerate(names) if _folded(name) == _folded(word)]
+    if len(rows) > 1:
+        numbers = ", ".join(str(row + 1) for row in rows)
+        raise InputError(f'{record.name}: channels {numbers} are all named "{word}". Give the number of one.')
+    if rows:
+        return rows[0]
+    if not word.isdecimal():
+        raise InputError(f'{record.name}: there is no analogue channel "{word}". {suggestion(word, names)}')
+    if not 1 <= int(word) <= len(names):
+        raise InputError(f"{record.name}: there is no analogue channel {word}. Expected 1 to {len(names)}.")
+    return int(word) - 1

@@ -1,0 +1,107 @@
+"""What happened in one record, by its own waves and the built-in classifier."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...feeders.arrays import Complex
+from ...feeders.errors import InputError, first_few
+from .channels import chosen_sets, find_sets
+from .classifier import TYPES, type_probabilities
+from .disturbances import FAINT, MARKED, Disturbance, disturbances, norms
+from .estimation import estimate, windows_s
+from .record import Record
+from .sampling import stretches, system_frequency_hz
+from .screening import Evidence
+from .trace import I, Trace, V, most_disturbed
+
+MOST_DISTURBANCES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    record: Record
+    trace: Trace | None = None
+    disturbance: Disturbance | None = None
+    fault_type: str = "none"  # with the phases named as in the trace, in ABC rotation
+    probability: float | None = None
+    reason: str = ""  # why it is no fault
+    doubtful: bool = False  # it may be one all the same, to a model that knows the network
+
+    @cached_property
+    def change(self) -> float:
+        """Of the voltage or the current, over its size."""
+        if self.disturbance is None:
+            return 0.0
+        pre, during = self.disturbance.pre, self.disturbance.after(0.75)
+        return float((norms(during - pre) / np.maximum(norms(pre) + norms(during), 1e-300)).max())
+
+
+def examine(record: Record, channels: Sequence[str | int] | None = None, keen: bool = False) -> Finding:
+    """The record's first fault; failing that, its greatest disturbance. `keen` looks for the faintest of them too."""
+    sets = find_sets(record) if channels is None else chosen_sets(record, channels)
+    parts = stretches(record)
+    if not parts:
+        return Finding(record, reason="there is no waveform to judge, which takes over a cycle at 4 samples a cycle")
+    if not sets:
+        _refuse_unknown_channels(record)
+        return Finding(record, reason="no channel holds a power-frequency wave")
+    traces, others = [], []
+    for stretch in parts:
+        traces.append(most_disturbed(record, sets, stretch, system_frequency_hz(record, sets, stretch)))
+        for finding in _findings(traces[-1], MARKED, standing=len(traces) == 1):
+            if finding.fault_type != "none":
+                return finding
+            others.append(finding)
+    if keen and not others:
+        others = [finding for trace in traces for finding in _findings(trace, FAINT, standing=False)]
+    quiet = Finding(record, traces[0], reason="the waves hold steady")
+    return max(others, key=lambda finding: (keen and finding.doubtful, round(finding.change, 1)), default=quiet)
+
+
+def _findings(trace: Trace, thresholds: tuple[float, float], standing: bool) -> Iterator[Finding]:
+    if standing and Evidence(from_the_start := Disturbance(trace, None, 0)).standing_fault():
+        yield _classified(from_the_start, severe=True)
+    for count, disturbance in enumerate(disturbances(trace, thresholds)):
+        if count == MOST_DISTURBANCES:
+            raise InputError(
+                f"{trace.record.name}: over {MOST_DISTURBANCES:,} disturbances by {disturbance.inception_s:.1f} s, "
+                "and none of them a fault. Cut the record to the part that matters."
+            )
+        evidence = Evidence(disturbance)
+        if reason := evidence.something_else() or evidence.forerunner():
+            yield Finding(trace.record, trace, disturbance, reason=reason)
+            continue
+        finding = None if evidence.too_slight(False) else _classified(disturbance, evidence.severe)
+        if finding is None or finding.fault_type == "none" or evidence.too_slight(finding.fault_type == "ABC"):
+            reason = "a change of load, or a fault too slight to tell from one"
+            finding = Finding(trace.record, trace, disturbance, reason=reason, doubtful=True)
+        yield finding
+
+
+def _classified(disturbance: Disturbance, severe: bool) -> Finding:
+    trace = disturbance.trace
+    pre, during, _ = estimate(trace, *windows_s(disturbance), zero_s=trace.time_s(0))
+    return Finding(trace.record, trace, disturbance, *likeliest_type(pre, during, surely_a_fault=severe))
+
+
+def likeliest_type(pre: Complex, during: Complex, surely_a_fault: bool) -> tuple[str, float]:
+    """By the built-in classifier, from the six phasors before and during; with its probability."""
+    odds = type_probabilities(pre[None, V], pre[None, I], during[None, V], during[None, I])[0]
+    # Phasors cannot tell a balanced fault from a load: that is left to how it starts and ends.
+    odds = odds[:-1] if surely_a_fault or TYPES[odds[:-1].argmax()] == "ABC" else odds
+    return TYPES[odds.argmax()], float(odds.max() / max(odds.sum(), 1e-30))
+
+
+def _refuse_unknown_channels(record: Record) -> None:
+    """A record whose waves we cannot sort into phases must not pass for one without a fault."""
+    values = np.nan_to_num(record.values)
+    above = values > values.mean(axis=1, keepdims=True)
+    crossings_hz = (above[:, 1:] != above[:, :-1]).sum(axis=1) / (2 * record.time_s[-1])
+    if names := [channel.name for channel, hz in zip(record.channels, crossings_hz, strict=True) if hz > 10]:
+        raise InputError(
+            f"{record.name}: found no three phases of voltage or of current among {first_few(names)}. "
+            "Name them with --channels VA,VB,VC,IA,IB,IC, or the three currents alone."
+        )

@@ -1,0 +1,134 @@
+"""From a recorder's samples to a whole number of them in each cycle of the true frequency."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...feeders.arrays import Complex, Real
+from .channels import PhaseSet
+from .record import Record
+
+FEWEST_PER_CYCLE = 3.5
+STEADY_MISFIT = 1e-4  # a phasor that changes by 1% in a cycle
+
+
+def stretches(record: Record) -> list[slice]:
+    """The unbroken runs of samples that hold waveforms, each longer than a cycle.
+
+    Between disturbances a multi-rate recorder keeps a few values a cycle, which may be envelopes: those are left out.
+    """
+    cycle_s = 1 / _nominal_hz(record)
+    steps_s = np.diff(record.time_s)
+    slowest_s = cycle_s / (7.5 if (steps_s < cycle_s / 7.5).sum() > 8 else FEWEST_PER_CYCLE)
+    edges = np.flatnonzero(np.diff(steps_s < slowest_s, prepend=False, append=False)).reshape(-1, 2)
+    return [slice(a, b + 1) for a, b in edges if record.time_s[b] - record.time_s[a] > 1.25 * cycle_s]
+
+
+def system_frequency_hz(record: Record, sets: Sequence[PhaseSet], stretch: slice) -> float:
+    """The frequency of the first steady cycles in `sets`. The stated one is only a candidate, beside 50 and 60 Hz."""
+    rows = [row for found in sets for row in found.rows]
+    time_s = record.time_s[stretch]
+    stop = stretch.start + np.searchsorted(time_s, time_s[0] + 2.0)
+    time_s, values = record.time_s[stretch.start : stop], record.values[rows, stretch.start : stop]
+    stated_hz = _nominal_hz(record)
+
+    # Roughly: the spectrum's peak, with each channel given an equal say.
+    rate_hz = 8 * max(stated_hz, 60)
+    coarse = np.diff(np.nan_to_num(resample(time_s, values, rate_hz)))
+    size = 2 ** int(np.log2(max(coarse.shape[1], rate_hz / 2)) + 1)
+    power = np.abs(np.fft.rfft(coarse, size)) ** 2
+    power /= np.maximum(power.sum(axis=1, keepdims=True), 1e-300)
+    bins_hz = np.fft.rfftfreq(size, 1 / rate_hz)
+    plausible = ((bins_hz > 42) & (bins_hz < 68)) | (np.abs(bins_hz / stated_hz - 1) < 0.1)
+    frequency_hz = float(bins_hz[np.argmax(power.sum(axis=0) * plausible)]) or stated_hz
+    purity = power[:, np.abs(bins_hz / frequency_hz - 1) < 0.2].sum(axis=1)
+    live = purity >= purity.max() / 2
+    # Voltages hold steadier than currents.
+    voltages = live & np.array([found.quantity == "voltage" for found in sets for _ in found.rows])
+    values = values[np.flatnonzero(voltages if voltages.any() else live)[:3]]
+
+    # Finely: how far the phasors turn, wherever that is all they do: in a cycle if there is room, else in a quarter.
+    for _ in range(3):
+        waves = np.nan_to_num(resample(time_s, values, 16 * frequency_hz))
+        phasors = sliding_phasors(waves / np.maximum(waves.std(axis=1, keepdims=True), 1e-300), 16)[:, ::2]
+        slip, misfit = _slip(phasors, 8)
+        if misfit > STEADY_MISFIT:
+            slip, misfit = min((slip, misfit), _slip(phasors, 2), key=lambda found: found[1])
+        frequency_hz *= 1 + slip
+        if abs(slip) < 1e-3:
+            break
+    return frequency_hz
+
+
+def _slip(phasors: Complex, lag: int) -> tuple[float, float]:
+    """The frequency's relative error, from phasors an eighth of a cycle apart; and how far from steady they are."""
+    before, after = phasors[:, :-lag], phasors[:, lag:]
+    strength = (np.abs(before) ** 2).sum(axis=0)
+    if not strength.any():
+        return 0.0, np.inf
+    turn = np.angle((after * before.conj()).sum(axis=0))
+    misfit = (np.abs(after - before * np.exp(1j * turn)) ** 2).sum(axis=0) / np.maximum(strength, 1e-300)
+    misfit = np.where(strength < 1e-4 * strength.max(), np.inf, misfit * (8 / lag) ** 2)
+    steady = np.flatnonzero(misfit <= max(4 * misfit.min(), STEADY_MISFIT))
+    steady = steady[steady < steady[0] + 32]
+    return float(np.median(turn[steady])) / (2 * np.pi * lag / 8), float(misfit.min())
+
+
+def resample(time_s: Real, values: Real, rate_hz: float) -> Real:
+    """(channel, sample) at an even rate from time_s[0], by cubic interpolation. Missing samples spread a little."""
+    grid_s = time_s[0] + np.arange(int((time_s[-1] - time_s[0]) * rate_hz + 1e-6) + 1) / rate_hz
+    # Averaging fast samples first keeps ringing from folding down onto the fundamental.
+    block = min(int(1 / (rate_hz * np.diff(time_s).max())), len(time_s) // 4)
+    if block > 1:
+        whole = len(time_s) // block * block
+        mean = np.full(block, 1 / block)
+        time_s, values = (
+            time_s[:whole].reshape(-1, block) @ mean,
+            values[:, :whole].reshape(len(values), -1, block) @ mean,
+        )
+    ends = [2 * time_s[0] - time_s[1], 2 * time_s[-1] - time_s[-2]]
+    place = np.interp(grid_s, np.concatenate([ends[:1], time_s, ends[1:]]), np.arange(-1, len(time_s) + 1))
+    at = np.clip(place.astype(int), 1, len(time_s) - 3)
+    x = place - at
+    weights = (
+        -x * (x - 1) * (x - 2) / 6,
+        (x + 1) * (x - 1) * (x - 2) / 2,
+        -(x + 1) * x * (x - 2) / 2,
+        (x + 1) * x * (x - 1) / 6,
+    )
+    result = values.take(at - 1, axis=1) * weights[0]
+    for shift in (0, 1, 2):
+        result += values.take(at + shift, axis=1) * weights[shift + 1]
+    return result
+
+
+def fill_gaps(waves: Real, per_cycle: int) -> Real:
+    """Missing samples taken from a cycle earlier, or else a cycle later, so that a gap is no disturbance."""
+    if not np.isnan(waves).any():
+        return waves
+    count = waves.shape[1]
+    cycles = np.pad(waves, ((0, 0), (0, -count % per_cycle)), constant_values=np.nan).reshape(len(waves), -1, per_cycle)
+    for _ in range(2):
+        last_known = np.maximum.accumulate(~np.isnan(cycles) * np.arange(cycles.shape[1])[:, None], axis=1)
+        cycles = np.take_along_axis(cycles, last_known, axis=1)[:, ::-1]
+    return np.nan_to_num(cycles.reshape(len(waves), -1)[:, :count])
+
+
+def sliding_phasors(waves: Real, per_cycle: int, harmonic: int = 1) -> Complex:
+    """The RMS phasor of the cycle that starts at each sample, all referred to the first sample."""
+    kernel = np.exp(-2j * np.pi * harmonic * np.arange(per_cycle) / per_cycle) * (np.sqrt(2) / per_cycle)
+    total = np.zeros((len(waves), waves.shape[1] + 1), complex)
+    np.cumsum(waves * np.resize(kernel, waves.shape[1]), axis=1, out=total[:, 1:])
+    return total[:, per_cycle:] - total[:, :-per_cycle]
+
+
+def offset_free_phasors(waves: Real, per_cycle: int, harmonic: int = 1) -> Complex:
+    """The same behind a mimic filter, which cancels a decaying offset and lengthens each window by an eighth."""
+    lag = per_cycle // 8
+    decay = np.exp(-1 / 8 / 2.5)  # exact for a time constant of 2.5 cycles, and close for any above half a cycle
+    gain = np.exp(2j * np.pi * harmonic / 8) - decay
+    return sliding_phasors(waves[:, lag:] - decay * waves[:, :-lag], per_cycle, harmonic) / gain
+
+
+def _nominal_hz(record: Record) -> float:
+    return record.frequency_hz if 10 <= record.frequency_hz <= 1000 else 50.0

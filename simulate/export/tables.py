@@ -1,0 +1,113 @@
+"""A database as a table, one row a case, written a batch at a time."""
+
+import json
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+from ...feeders.arrays import Complex
+from ...feeders.errors import InputError
+from ...feeders.files import PathLike, new_file
+from ...feeders.tables import safe_cell
+from ..database import CODED, Database
+from .recorder import Recorder
+
+Progress = Callable[[int, int], None]  # takes (done, total)
+CELLS_PER_BATCH = 6_000_000
+PHASORS = ("v_pre", "i_pre", "v_fault", "i_fault")
+
+
+def export_csv(
+    database: Database,
+    path: PathLike,
+    recorder: Recorder | None = None,
+    *,
+    polar: bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> None:
+    """UTF-8 with commas. A name that a spreadsheet would run as a formula gets an apostrophe before it."""
+    with new_file(path, force) as draft:
+        batches = _batches(database, recorder or Recorder(), polar, safe_cell, progress)
+        first = next(batches)
+        with pyarrow.csv.CSVWriter(str(draft), first.schema) as writer:
+            for batch in chain([first], batches):
+                writer.write(batch)
+
+
+def export_parquet(
+    database: Database,
+    path: PathLike,
+    recorder: Recorder | None = None,
+    *,
+    polar: bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> None:
+    """The same columns, with the labels as categories and the study in the file's metadata."""
+    with new_file(path, force) as draft:
+        batches = _batches(database, recorder or Recorder(), polar, str, progress)
+        first = next(batches)
+        schema = first.schema.with_metadata({"faultsweep study": json.dumps(database.study_keys)})
+        # What differs in every case gains nothing from a dictionary, and takes long to try.
+        unique = ("case", "position", "distance_km", "v_fault", "i_fault", "i_short")
+        repeated: Any = [name for name in schema.names if not name.startswith(unique)]
+        with pyarrow.parquet.ParquetWriter(draft, schema, use_dictionary=repeated) as writer:
+            for batch in chain([first], batches):
+                writer.write_batch(batch)
+
+
+def case_numbers(cases: Database) -> np.ndarray:
+    """Each case's row in the whole database."""
+    rows = cases.rows
+    return np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows.astype(np.int64)
+
+
+def label_columns(cases: Database, spell: Callable[[str], str]) -> dict[str, Any]:
+    """What each case is, and its conditions. What a case lacks is null."""
+    columns: dict[str, Any] = {"case": pa.array(case_numbers(cases))}
+    for label, name in CODED.items():
+        if name in cases.names:
+            codes = cases[name].astype(np.int32)
+            names = pa.array([spell(text) for text in cases.categories(label)], pa.string())
+            columns[label] = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), names)
+    for name in cases.names:
+        if name not in CODED.values() and cases.reader.axes(name) in (("case",), ("condition",)):
+            columns[name] = pa.array(cases[name], from_pandas=True)
+    return columns
+
+
+def _batches(
+    database: Database, recorder: Recorder, polar: bool, spell: Callable[[str], str], progress: Progress | None
+) -> Iterator[Any]:
+    if recorder.saturation_a is not None or recorder.noise:
+        raise InputError("Saturation and noise act on waveforms, and a table holds phasors. Use --to comtrade.")
+    size, done = max(CELLS_PER_BATCH // (30 + 24 * len(database.meters)), 1), 0
+    for cases in database.batches(size) if len(database) else [database]:
+        columns = label_columns(cases, spell)
+        for name in PHASORS:
+            phasors = cases[name] / np.float32(recorder.turns[name.startswith("i")])
+            for number, meter in enumerate(cases.meters):
+                columns |= _phasor_columns(f"{name} {meter}", phasors[:, number], polar)
+        yield pa.record_batch(columns | _phasor_columns("i_short", cases["i_short"], polar))
+        done += len(cases)
+        if progress:
+            progress(done, len(database))
+
+
+def _phasor_columns(name: str, phasors: Complex, polar: bool) -> dict[str, Any]:
+    parts = (
+        {"rms": np.abs(phasors), "deg": np.angle(phasors, deg=True)}
+        if polar
+        else {"re": phasors.real, "im": phasors.imag}
+    )
+    return {
+        f"{name} {phase} {part}": pa.array(np.ascontiguousarray(values[:, number]))
+        for number, phase in enumerate("abc")
+        for part, values in parts.items()
+    }
