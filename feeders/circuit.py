@@ -125,6 +125,7 @@ class Response:
     low_pu: float = 0.0
     min_pu: float = 0.0
     max_pu: float = 1e9
+    cutoff_pu: float = 0.0  # if not 0: between low_pu and this, the load drops out
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from .storage.skeleton import Contents
 from .storage.writer import Block
 
 Arrays = dict[str, np.ndarray]
-BATCH_BYTES = 2**21  # of the conditions that are solved together
+BATCH_BYTES = 6 * 2**20  # of the conditions that are solved together
 
 
 def empty_arrays(contents: Contents, cases: int) -> Arrays:
@@ -62,7 +62,7 @@ def _solve_batch(plan: Plan, state: State, batch: Block, offset: int, out: Array
     cases = FaultCases(*(out[name] for name in FaultCases._fields))
     state.cases.label(batch.cases.start, first, offset, cases, out["distance_km"], out["zone_index"])
     v_fault, i_fault = (out[name].reshape(count, -1) for name in ("v_fault", "i_fault"))
-    results = Results(v_fault, i_fault, out["i_short"], out["settled"], np.empty((0, 0)))
+    results = Results(v_fault, i_fault, out["i_short"], out["settled"])
     solve_faults(network, operating, before, view, cases, first, results)
     _solve_events(plan, state, batch, operating, before, view, out)
     if state.recorder and plan.study.waveforms:

@@ -26,7 +26,7 @@ from .topology import Topology, trace
 
 MOST_CONDITIONS = 2**31 - 1
 # A block is whole conditions where it can be: about this many bytes, and no more load flows than take about as long.
-BLOCK_BYTES, MOST_BLOCK_BYTES, BLOCK_NODES = 6 * 2**20, 32 * 2**20, 200_000
+BLOCK_BYTES, MOST_BLOCK_BYTES, BLOCK_NODES = 14 * 2**20, 32 * 2**20, 200_000
 FREQUENCIES_A_LOAD_FLOW = 20  # of a waveform, which take about as long
 
 

@@ -64,7 +64,9 @@ def trace(circuit: Circuit, state: Switching) -> Topology:
     solved = _joined(circuit.node_count, closed + [pair for own in nodes for pair in pairwise(own)], roots)
 
     merged = np.full(circuit.node_count + 1, -1)
-    merged[solved] = np.unique(_components(circuit.node_count, closed)[solved], return_inverse=True)[1]
+    joined = _components(circuit.node_count, np.array(closed, int) % len(merged))
+    unknown = solved & (joined != joined[-1])  # a switch may close a node onto earth
+    merged[unknown] = np.unique(joined[unknown], return_inverse=True)[1]
     live = tuple(part for part, own in zip(parts, nodes, strict=True) if own and solved[own[0]])
     return Topology(circuit, live, merged, energised, *_distances(circuit, links[energised[links[:, 0]]], roots))
 

@@ -5,20 +5,23 @@ p(1 - p) of the line's impedance to itself. Splitting the line also moves chargi
 that counts, a few passes add it as currents at the ports. Inverters are iterated around all of this.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...feeders.arrays import Complex, Index, Mask, Real
 from ..fault_types import FAULT_TYPES, NO_FAULT, faulted_phases
-from .inverters import Coupling
-from .kernel import inner, kernel, reciprocal, scaled, squared
+from .inverters import Coupling, Nearby, adjust, load_port, new_nearby, reset
+from .kernel import inner, kernel, reciprocal, scaled, squared, subroutine
+from .lanes import Lanes, as_lanes, empty_lanes, lane_of
 from .network import Network, Operating, PreFault, Thevenin
 from .places import Places
 
 # The error of leaving the charging at a line's ends is below ‖Z‖·‖Y‖/4, and each pass multiplies it by that or less.
 NEGLIGIBLE, CORRECTED, MOST_CHARGING = 1e-5, 1e-7, 0.5
-INVERTER_TOLERANCE, UNDAMPED_ROUNDS, MOST_ROUNDS = 1e-6, 12, 100
+MOST_ROUNDS = 100
+# A meter's six readings share one vector of lanes. It has one for each port's transfer, then this.
+BEFORE = 6
 
 # For each type: how many phases, whether earth is involved, then all three phases with the faulted ones first.
 SHAPES = np.array(
@@ -49,7 +52,6 @@ class Results(NamedTuple):
     i_fault: Complex
     i_short: Complex  # (case, phase)
     settled: Index
-    changes: Real  # (case, inverter), or with no rows where they are not wanted
 
 
 class Site(NamedTuple):
@@ -77,11 +79,10 @@ def solve_faults(
 ) -> None:
     """Fill `out` for the cases that are faults. `first` is the condition_index of the batch's first row."""
     coupling = network.inverters.couple(before.v, before.y, view.factors, network.meters, view.transfer)
-    count = len(network.inverters)
     states = (before.v, before.readings, view.z, view.transfer, 2j * np.pi * operating.frequency_hz)
-    scratch = (np.empty((2, count, 6), complex), np.empty((2, count)), np.empty(2 * count, np.float32))
-    given = (network.places, states, operating.line_impedance, coupling, cases, first)
-    _solve(*given, new_site(network.readings), np.empty(network.readings, complex), scratch, out)
+    meters = empty_lanes(network.readings // 6, BEFORE + 1)
+    scratch = (new_site(network.readings), meters, new_nearby(len(network.inverters)))
+    _solve(network.places, states, operating.line_impedance, coupling, cases, first, scratch, out)
 
 
 def too_long(network: Network) -> Mask:
@@ -184,7 +185,7 @@ def _times(matrix: Complex, row: int, x: Three) -> complex:
     return matrix[row, 0] * x[0] + matrix[row, 1] * x[1] + matrix[row, 2] * x[2]
 
 
-@kernel
+@subroutine
 def _with_charging(site: Site, fault_type: int, p: float, r_ohm: float, earth_ohm: float, passes: int) -> Three:
     """The fault current on a line with H = Y/2 at the fault, and only pH and (1 - p)H left at the ends."""
     q, series, shunt, thevenin = 1.0 - p, site.line[0], site.line[1], site.line[2]
@@ -217,36 +218,98 @@ def _with_charging(site: Site, fault_type: int, p: float, r_ohm: float, earth_oh
     return i
 
 
-@kernel
-def _adjust_inverters(
-    coupling: Coupling, row: int, ports: int, damping: float, site: Site, scratch: tuple[Complex, Real, Real]
-) -> bool:
-    """Move each inverter toward the current that its voltage calls for; or say that all are there already."""
-    (drops, senses), (changes, steps), rises = (
-        (scratch[0][0], scratch[0][1]),
-        (scratch[1][0], scratch[1][1]),
-        scratch[2],
-    )
-    largest = 0.0
-    for k in range(len(changes)):
-        v = complex(1.0 + rises[2 * k], rises[2 * k + 1])
-        for port in range(ports):
-            v -= senses[k, port] * site.drawn[0, port]
-        steps[k] = min(1.0 / np.sqrt(squared(v)) - 1.0, coupling.most[row, k]) - changes[k]
-        largest = max(largest, abs(steps[k]))
-    if largest < INVERTER_TOLERANCE:
-        return True
-    for k in range(len(changes)):
-        # Steps far below the largest wait: the next round will move them more than they would move now.
-        if abs(steps[k]) > 0.01 * largest:
-            step = steps[k] * damping
-            changes[k] += step
+@inner
+def _draw(site: Site, cases: FaultCases, case: int, passes: int) -> Three:
+    """The fault current, given the voltages in site.v[1]. What each port supplies goes into site.drawn[0]."""
+    fault_type, drawn = cases.fault_type[case], site.drawn[0]
+    r_ohm, earth_ohm = np.float64(cases.resistance_ohm[case]), np.float64(cases.earth_resistance_ohm[case])
+    p = np.float64(cases.position[case]) if cases.line_index[case] >= 0 else 0.0
+    if passes:
+        i = _with_charging(site, fault_type, p, r_ohm, earth_ohm, passes - 1)
+    else:
+        for k in range(3):
+            drawn[k] = scaled(site.v[1, k], 1 - p) + scaled(site.v[1, k + 3], p)
+        i = fault_current(site.line[2], drawn, fault_type, r_ohm, earth_ohm)
+    for k, current in enumerate(i):
+        drawn[k], drawn[k + 3] = scaled(current, 1 - p) + site.drawn[1, k], scaled(current, p) + site.drawn[1, k + 3]
+    return i
+
+
+@inner
+def _load_meters(before: Complex, transfer: Complex, ports: int, meters: Lanes) -> None:
+    half = 3 * len(meters)
+    for meter in range(len(meters)):
+        for lane in range(6):
+            reading = 3 * meter + (lane if lane < 3 else half + lane - 3)
+            _set_lane(meters[meter, BEFORE], lane, before[reading])
             for port in range(ports):
-                site.v[1, port] -= scaled(drops[k, port], step)
-            mutual, single = coupling.mutual[row, k], np.float32(step)
-            for j in range(len(rises)):
-                rises[j] += mutual[j] * single
-    return False
+                _set_lane(meters[meter, port], lane, transfer[port, reading])
+
+
+@inner
+def _set_lane(stored: Any, lane: int, value: complex) -> None:
+    stored.real[lane], stored.imag[lane] = value.real, value.imag
+
+
+@inner
+def _keep(out: Results, case: int, meter: int, after: Any) -> None:
+    for phase in range(3):
+        out.v_fault[case, 3 * meter + phase] = lane_of(after, phase)
+        out.i_fault[case, 3 * meter + phase] = lane_of(after, 3 + phase)
+
+
+@inner
+def _at_bus(site: Site, cases: FaultCases, start: int, stop: int, meters: Lanes, out: Results) -> None:
+    """The commonest run of cases, which needs neither passes nor rounds."""
+    z, v, t = site.line[2], site.v[0], as_lanes(meters)
+    for case in range(np.uint64(start), np.uint64(stop)):
+        r_ohm, earth_ohm = np.float64(cases.resistance_ohm[case]), np.float64(cases.earth_resistance_ohm[case])
+        a, b, c = fault_current(z, v, cases.fault_type[case], r_ohm, earth_ohm)
+        out.i_short[case, 0], out.i_short[case, 1], out.i_short[case, 2], out.settled[case] = a, b, c, 1
+        for meter in range(len(meters)):
+            _keep(out, case, meter, t[meter, BEFORE] - t[meter, 0] * a - t[meter, 1] * b - t[meter, 2] * c)
+
+
+@inner
+def _anywhere(
+    site: Site,
+    cases: FaultCases,
+    start: int,
+    stop: int,
+    meters: Lanes,
+    out: Results,
+    coupling: Coupling,
+    row: int,
+    nearby: Nearby,
+) -> None:
+    on_line, inverters = cases.line_index[start] >= 0, len(nearby.changes)
+    passes, last_p, t = _charging_passes(site) if on_line else 0, -1.0, as_lanes(meters)
+    drawn, effects = site.drawn[0], as_lanes(coupling.readings)
+    for case in range(np.uint64(start), np.uint64(stop)):
+        if on_line and cases.position[case] != last_p:
+            last_p = np.float64(cases.position[case])
+            move_along(site, last_p)
+        rounds = 0
+        while True:
+            i = _draw(site, cases, case, passes)
+            if not inverters or rounds == MOST_ROUNDS:
+                break
+            if adjust(coupling, row, nearby, rounds, drawn[: 6 if on_line else 3], site.v[1]):
+                break
+            rounds += 1
+        out.i_short[case, 0], out.i_short[case, 1], out.i_short[case, 2] = i
+        out.settled[case] = rounds < MOST_ROUNDS
+        for meter in range(len(meters)):
+            total = t[meter, BEFORE] - t[meter, 0] * drawn[0] - t[meter, 1] * drawn[1] - t[meter, 2] * drawn[2]
+            if on_line:
+                total -= t[meter, 3] * drawn[3] + t[meter, 4] * drawn[4] + t[meter, 5] * drawn[5]
+            for unit in range(inverters):
+                total += scaled(effects[row, unit, meter], nearby.changes[unit])
+            _keep(out, case, meter, total)
+        if inverters:
+            for port in range(6):
+                site.v[1, port] = site.v[0, port]
+            reset(nearby)
 
 
 @kernel
@@ -257,78 +320,32 @@ def _solve(
     coupling: Coupling,
     cases: FaultCases,
     first: int,
-    site: Site,
-    after: Complex,
-    scratch: tuple[Complex, Real, Real],
+    scratch: tuple[Site, Lanes, Nearby],
     out: Results,
 ) -> None:
     v, readings, z, transfer, s = states
-    buses, half, inverters = len(places.nodes) - len(places.constants), out.v_fault.shape[1], coupling.most.shape[1]
-    drawn, changes = site.drawn[0], scratch[1][0]
-    last_row, last_place, last_p, passes, ports = -1, -1, -1.0, 0, 3
-    for case in range(len(cases.fault_type)):
-        fault_type, line, row = cases.fault_type[case], cases.line_index[case], cases.condition_index[case] - first
-        if fault_type == NO_FAULT:
+    site, meters, nearby = scratch
+    buses, count, stop = len(places.nodes) - len(places.constants), len(cases.fault_type), 0
+    while stop < count:
+        start, stop = stop, stop + 1
+        if cases.fault_type[start] == NO_FAULT:
             continue
-        place = cases.bus_index[case] if line < 0 else buses + line
-        if place != last_place or row != last_row:
-            last_row, last_place, last_p, ports = row, place, -1.0, 3 if line < 0 else 6
-            load_site(places, place, line, z[row], transfer[row], s[row], line_impedance[row], site)
-            passes = 0 if line < 0 else _charging_passes(site)
-            for port in range(6):
-                node = places.nodes[place, port]
-                site.v[0, port] = site.v[1, port] = v[row, node]
-                site.drawn[1, port] = 0.0
-                for k in range(inverters):
-                    scratch[0][0, k, port] = coupling.drops[row, k, node]
-                    scratch[0][1, k, port] = coupling.senses[row, k, node]
-        p = 0.0 if line < 0 else float(cases.position[case])
-        if line >= 0 and p != last_p:
-            last_p = p
-            move_along(site, p)
-        if inverters:
-            for port in range(6):
-                site.v[1, port] = site.v[0, port]
-            for k in range(inverters):
-                changes[k], scratch[2][2 * k], scratch[2][2 * k + 1] = 0.0, 0.0, 0.0
-
-        r_ohm, earth_ohm = float(cases.resistance_ohm[case]), float(cases.earth_resistance_ohm[case])
-        rounds, settled = 0, True
-        while True:
-            if passes:
-                i = _with_charging(site, fault_type, p, r_ohm, earth_ohm, passes - 1)
-            else:
-                for k in range(3):
-                    drawn[k] = site.v[1, k] if line < 0 else scaled(site.v[1, k], 1 - p) + scaled(site.v[1, k + 3], p)
-                i = fault_current(site.line[2], drawn, fault_type, r_ohm, earth_ohm)
-            drawn[0], drawn[1], drawn[2] = i
-            if line >= 0:
-                for k in range(3):
-                    drawn[k + 3] = scaled(drawn[k], p) + site.drawn[1, k + 3]
-                    drawn[k] = scaled(drawn[k], 1 - p) + site.drawn[1, k]
-            rounds += 1
-            settled = rounds <= MOST_ROUNDS
-            damping = 1.0 if rounds < UNDAMPED_ROUNDS else 0.4
-            if not inverters or not settled or _adjust_inverters(coupling, row, ports, damping, site, scratch):
+        bus, line, condition = cases.bus_index[start], cases.line_index[start], cases.condition_index[start]
+        for case in range(np.uint64(stop), np.uint64(count)):
+            if cases.bus_index[case] != bus or cases.line_index[case] != line:
                 break
+            if cases.condition_index[case] != condition:
+                break
+            stop += 1
 
-        before = readings[row]
-        if line >= 0 or inverters:
-            for reading in range(2 * half):
-                total = readings[row, reading]
-                for port in range(3, ports):
-                    total -= site.transfer[port, reading] * drawn[port]
-                for k in range(inverters):
-                    total += scaled(coupling.readings[row, k, reading], changes[k])
-                after[reading] = total
-            before = after
-        a, b, c, t = drawn[0], drawn[1], drawn[2], site.transfer
-        for k in range(half):
-            j = half + k
-            out.v_fault[case, k] = before[k] - t[0, k] * a - t[1, k] * b - t[2, k] * c
-            out.i_fault[case, k] = before[j] - t[0, j] * a - t[1, j] * b - t[2, j] * c
-        out.i_short[case, 0], out.i_short[case, 1], out.i_short[case, 2] = i
-        out.settled[case] = settled
-        if len(out.changes):
-            for k in range(inverters):
-                out.changes[case, k] = changes[k]
+        row, place, ports = condition - first, bus if line < 0 else buses + line, 3 if line < 0 else 6
+        load_site(places, place, line, z[row], transfer[row], s[row], line_impedance[row], site)
+        _load_meters(readings[row], site.transfer, ports, meters)
+        for port in range(6):
+            node = places.nodes[place, port]
+            site.v[0, port], site.v[1, port], site.drawn[1, port] = v[row, node], v[row, node], 0.0
+            load_port(coupling, row, node, port, nearby)
+        if line < 0 and not len(nearby.changes):
+            _at_bus(site, cases, start, stop, meters, out)
+        else:
+            _anywhere(site, cases, start, stop, meters, out, coupling, row, nearby)

@@ -10,11 +10,14 @@ import numpy as np
 from ...feeders.arrays import Complex, Real
 from ...feeders.errors import InputError
 from .admittance import Terms
+from .kernel import inner, scaled, subroutine
+from .lanes import STORED, WIDTH, Lanes, pack
 from .loadflow import DEAD_PU, LoadFlow
 from .sparse import solve
 
 DEFAULT_LIMIT_PU = 1.2
 MOST_INVERTERS = 3000
+TOLERANCE, UNDAMPED_ROUNDS, DAMPING = 1e-6, 12, 0.4
 ROTATION = np.exp(-2j * np.pi / 3 * np.arange(3))
 
 
@@ -22,10 +25,25 @@ class Coupling(NamedTuple):
     """What a change of 1 in each inverter does, and what each one sees. All start with (batch, inverter)."""
 
     drops: Complex  # (..., node): the fall in each node's voltage
-    readings: Complex  # (..., reading): the rise in each meter reading
+    readings: Lanes  # (..., meter): the rise in its three voltages and three currents
     mutual: Real  # (..., inverter·2): the rise in every inverter's voltage, over its pre-fault one; float32 pairs
     senses: Complex  # (..., node): the fall in its own, over its pre-fault one, for an ampere drawn at each node
     most: Real  # (...): its change at the limit
+
+
+class Nearby(NamedTuple):
+    """The inverters as one place sees them, and where their iteration stands in one case."""
+
+    drops: Complex  # (inverter, port)
+    senses: Real  # (real or imaginary, port, inverter)
+    changes: Real  # (inverter,)
+    rises: Real  # (inverter·2,): in their voltages, from those changes
+    work: Real  # (2, inverter)
+
+
+def new_nearby(count: int) -> Nearby:
+    rises = np.zeros(2 * count, np.float32)
+    return Nearby(np.zeros((count, 6), complex), np.zeros((2, 6, count)), np.zeros(count), rises, np.zeros((2, count)))
 
 
 class Inverters:
@@ -95,7 +113,7 @@ class Inverters:
         batch, readings, size = transfer.shape
         if not len(self):
             nodes, none = np.empty((batch, 0, size), complex), np.empty((batch, 0, 0), np.float32)
-            return Coupling(nodes, np.empty((batch, 0, readings), complex), none, nodes, np.empty((batch, 0)))
+            return Coupling(nodes, np.empty((batch, 0, 0), STORED), none, nodes, np.empty((batch, 0)))
         amperes, weights = self.patterns(v, y)
         drops, senses = self.at_nodes(amperes), self.at_nodes(weights)
         solve(self.nodal.pattern, factors, drops, False)
@@ -104,4 +122,53 @@ class Inverters:
         # An inverter that is past its limit before the fault keeps what it has.
         most = np.maximum(self.limit_a / np.maximum(abs(amperes[..., 0]), 1e-9) - 1, 0) * (amperes[..., 0] != 0)
         seen = self.metered(meters, readings, amperes) - self.along(transfer, amperes)
-        return Coupling(drops, seen, mutual, senses, np.ascontiguousarray(most))
+        by_meter = np.zeros((batch, len(self), readings // 6, WIDTH), complex)
+        by_meter[..., :6] = np.concatenate(np.split(seen.reshape(batch, len(self), -1, 3), 2, axis=2), axis=3)
+        return Coupling(drops, pack(by_meter.reshape(batch, len(self), -1)), mutual, senses, np.ascontiguousarray(most))
+
+
+@inner
+def load_port(coupling: Coupling, row: int, node: int, port: int, nearby: Nearby) -> None:
+    for k in range(len(nearby.changes)):
+        nearby.drops[k, port], sense = coupling.drops[row, k, node], coupling.senses[row, k, node]
+        nearby.senses[0, port, k], nearby.senses[1, port, k] = sense.real, sense.imag
+
+
+@inner
+def reset(nearby: Nearby) -> None:
+    for k in range(len(nearby.changes)):
+        nearby.changes[k], nearby.rises[2 * k], nearby.rises[2 * k + 1] = 0.0, 0.0, 0.0
+
+
+@subroutine
+def adjust(coupling: Coupling, row: int, nearby: Nearby, rounds: int, drawn: Complex, open_v: Complex) -> bool:
+    """Move each inverter toward the current that its voltage calls for, and `open_v` at the ports with them; or say
+    that all are there already."""
+    changes, rises, most, count = nearby.changes, nearby.rises, coupling.most[row], len(nearby.changes)
+    real, imag = nearby.work[0], nearby.work[1]
+    for k in range(count):
+        real[k], imag[k] = 1.0 + rises[2 * k], rises[2 * k + 1]
+    for port in range(len(drawn)):
+        i, x, y = drawn[port], nearby.senses[0, port], nearby.senses[1, port]
+        if i != 0:
+            for k in range(count):
+                real[k] -= i.real * x[k] - i.imag * y[k]
+                imag[k] -= i.real * y[k] + i.imag * x[k]
+    steps, largest = real, 0.0
+    for k in range(count):
+        steps[k] = min(1.0 / np.sqrt(real[k] ** 2 + imag[k] ** 2) - 1.0, most[k]) - changes[k]
+    for k in range(count):
+        largest = max(largest, abs(steps[k]))
+    if largest < TOLERANCE:
+        return True
+    for k in range(count):
+        # Steps far below the largest wait: the next round will move them more than they would move now.
+        if abs(steps[k]) > 0.01 * largest:
+            step = steps[k] * (1.0 if rounds < UNDAMPED_ROUNDS else DAMPING)
+            changes[k] += step
+            for port in range(len(drawn)):
+                open_v[port] -= scaled(nearby.drops[k, port], step)
+            mutual, single = coupling.mutual[row, k], np.float32(step)
+            for j in range(len(rises)):
+                rises[j] += mutual[j] * single
+    return False

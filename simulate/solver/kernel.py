@@ -19,9 +19,14 @@ def kernel(function: Function) -> Function:
     return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
+def subroutine(function: Function, forceinline: bool = False) -> Function:
+    """Called by kernels only. Kept apart from them, its loops have the registers to themselves."""
+    return numba.njit(forceinline=forceinline, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
 def inner(function: Function) -> Function:
     """Called by kernels only, and compiled into them."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return subroutine(function, forceinline=True)
 
 
 @inner

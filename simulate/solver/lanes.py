@@ -84,6 +84,19 @@ def as_lanes(typingctx: Any, stored: Any) -> Any:
     return result(stored), build
 
 
+@intrinsic
+def lane_of(typingctx: Any, z: Any, lane: Any) -> Any:
+    """In a kernel: one lane of a number, in single precision."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        result, singles = context.make_complex(builder, types.complex64), ir.VectorType(ir.FloatType(), WIDTH)
+        parts = (builder.fptrunc(part, singles) for part in _split(builder, arguments[0]))
+        result.real, result.imag = (builder.extract_element(part, arguments[1]) for part in parts)
+        return result._getvalue()
+
+    return types.complex64(z, lane), build
+
+
 def _join(builder: Any, real: Any, imag: Any) -> Any:
     return builder.insert_value(builder.insert_value(ir.Constant(_PAIR, ir.Undefined), real, 0), imag, 1)
 

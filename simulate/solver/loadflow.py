@@ -11,7 +11,7 @@ import numpy as np
 from ...feeders.arrays import Complex, Index, Mask, Real
 from ...feeders.circuit import Device
 from .admittance import Terms, evaluate, make_terms
-from .kernel import inner, invert, kernel, scaled, squared
+from .kernel import inner, invert, kernel, scaled, squared, subroutine
 from .nodal import Nodal, join
 from .sparse import Pattern, solve
 
@@ -27,7 +27,7 @@ class Branches(NamedTuple):
     ends: Index  # (branch, 2)
     per_volt: Real  # 1 / rated voltage
     response: Real  # (branch, 7, P or Q): z, i, p, exponent, below, at_min, above
-    band: Real  # (branch, 3): low_pu, min_pu, max_pu
+    band: Real  # (branch, 4): low_pu, min_pu, max_pu, cutoff_pu
 
 
 class Sources(NamedTuple):
@@ -58,7 +58,7 @@ class LoadFlow:
             np.array([(r.z, r.i, r.p, r.exponent, r.below, r.at_min, r.above) for r in curves], float).reshape(
                 -1, 7, 2
             ),
-            np.array([(r.low_pu, r.min_pu, r.max_pu) for r in curves], float).reshape(-1, 3),
+            np.array([(r.low_pu, r.min_pu, r.max_pu, r.cutoff_pu) for r in curves], float).reshape(-1, 4),
         )
         self.sources, self.norton = _sources(nodal)
         self.rated_emf = np.concatenate([source.rated_v for source in nodal.sources]).astype(complex)
@@ -137,7 +137,9 @@ def _admittance(branches: Branches, branch: int, rated_y: complex, volts: comple
         else:
             share = r[0] + (r[1] * v + r[2] * (v ** r[3] if r[3] != 0 else 1.0)) * inverse_v2
         p_share, q_share = q_share, share
-    return complex(rated_y.real * p_share, rated_y.imag * q_share)
+    cutoff = branches.band[branch, 3]
+    left_on = (1 + np.tanh(500 * (v - cutoff))) / 2 if cutoff > 0 and v > low else 1.0
+    return complex(rated_y.real * p_share * left_on, rated_y.imag * q_share * left_on)
 
 
 @inner
@@ -153,7 +155,7 @@ def _delivered(own_va: complex, emf_pu: complex, v_pu: complex) -> complex:
     return v_pu * (own_va * (emf_pu - v_pu)).conjugate()
 
 
-@kernel
+@subroutine
 def _mismatch(sources: Sources, k: int, target: Complex, emf: Complex, v: Complex, generation: float) -> complex:
     """Source k's two equations, as one number that should be 0. `target` is (voltage_pu, own_va) for each source.
 
@@ -173,7 +175,7 @@ def _mismatch(sources: Sources, k: int, target: Complex, emf: Complex, v: Comple
     return complex(power.real, squared(v[k]) - set_pu**2) if leader < 0 else power
 
 
-@kernel
+@subroutine
 def _adjust(
     sources: Sources, target: Complex, generation: float, emf: Complex, work: Complex, jacobian: Complex, pivots: Index
 ) -> float:

@@ -69,16 +69,14 @@ class Network:
 
         rows = {device.name: row for row, device in enumerate(self.circuit.devices)}
         self._device_of_branch = np.array([rows[d.name] for d in self.flow.devices for _ in d.branches], int)
-        self._controls = [each for each in self.circuit.controls if each.sensor.element in self.nodal.part_rows]
+        self._controls, parts = self.circuit.controls, {part.name: part for part in self.circuit.parts}
         sensors: list[Probe] = []
         self._sensor_splits = []
         for control in self._controls:
             sensor = control.sensor
             sensors += [(None, node, 1) for node in sensor.voltage_nodes]
             self._sensor_splits.append(len(sensors))
-            sensors += [
-                (topology.parts[self.nodal.part_rows[sensor.element]], node, 1) for node in sensor.current_nodes
-            ]
+            sensors += [(parts[sensor.element], node, 1) for node in sensor.current_nodes]
             self._sensor_splits.append(len(sensors))
         self._sensors = self.nodal.probes(sensors)
 

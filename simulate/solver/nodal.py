@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Nodal:
     def earth(self) -> int:
         return self.pattern.nodes
 
-    @property
+    @cached_property
     def sources(self) -> list[Source]:
         return [part for part in self.topology.parts if isinstance(part, Source)]
 
@@ -76,5 +77,6 @@ def number_nodes(topology: Topology, blocks: Sequence[Index]) -> Nodal:
 
     emfs = sum(len(part.rated_v) for part in topology.parts if isinstance(part, Source))
     numbers = np.concatenate([np.append(order, count)[merged[:-1]], count + 1 + np.arange(emfs), [count]])
+    terms = terms.take(np.maximum(numbers[terms.rows], numbers[terms.columns]) < count)
     matrix = terms._replace(rows=slots_of(pattern, numbers[terms.rows], numbers[terms.columns]))
     return Nodal(topology, flat, pattern, numbers, matrix, {part.name: row for row, part in enumerate(topology.parts)})

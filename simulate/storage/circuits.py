@@ -1,13 +1,15 @@
 """A Circuit as bytes, so that a database holds its feeder without the feeder's files or their readers.
 
-The bytes are zlib-compressed: a line of JSON, then float64 values. In the JSON a tuple is a list, a dataclass is
-{"Name": {its fields that differ from their defaults}}, and an array is {"real" or "complex": [offset, *shape]}.
+The bytes are zlib-compressed: a line of JSON naming each dataclass's fields, a line of JSON for the Circuit, then
+float64 values. In the second line a tuple is a list, a dataclass is {"Name": [its fields' values]}, and an array is
+{"real" or "complex": [offset in bytes, *shape]}.
 """
 
 import json
 import math
 import zlib
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import fields, is_dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,8 @@ _CLASSES: dict[str, Any] = {
     for name, thing in vars(module).items()
     if isinstance(thing, type) and is_dataclass(thing)
 }
-_DEFAULTS = {thing: [(key.name, key.default) for key in fields(thing)] for thing in _CLASSES.values()}
+_FIELDS = {name: [key.name for key in fields(thing)] for name, thing in _CLASSES.items()}
+_VALUES = {_CLASSES[name]: attrgetter(*keys) for name, keys in _FIELDS.items()}
 
 
 def pack_circuit(circuit: Circuit) -> bytes:
@@ -38,19 +41,18 @@ def pack_circuit(circuit: Circuit) -> bytes:
             if raw not in offsets:
                 offsets[raw] = len(values)
                 values.extend(raw)
-            return {kind: [offsets[raw], *thing.shape]}
-        if isinstance(thing, np.generic):
-            return thing.item()
-        given = ((name, getattr(thing, name), default) for name, default in _DEFAULTS[type(thing)])
-        kept = {n: v for n, v, default in given if default is MISSING or isinstance(v, np.ndarray) or v != default}
-        return {type(thing).__name__: kept}
+            return {kind: (offsets[raw], *thing.shape)}
+        return thing.item() if isinstance(thing, np.generic) else {type(thing).__name__: _VALUES[type(thing)](thing)}
 
-    text = json.dumps(circuit, default=plain, separators=(",", ":"), check_circular=False)
-    return zlib.compress(text.encode() + b"\n" + values, 1)
+    lines = (
+        json.dumps(each, default=plain, separators=(",", ":"), check_circular=False) for each in (_FIELDS, circuit)
+    )
+    return zlib.compress(b"\n".join([*(line.encode() for line in lines), values]), 1)
 
 
 def unpack_circuit(packed: bytes) -> Circuit:
-    text, _, values = zlib.decompress(packed).partition(b"\n")
+    header, text, values = zlib.decompress(packed).split(b"\n", 2)
+    stored_fields = json.loads(header)
 
     def build(item: Any) -> Any:
         if isinstance(item, list):
@@ -61,7 +63,7 @@ def unpack_circuit(packed: bytes) -> Circuit:
         if kind in ("real", "complex"):
             offset, *shape = content
             return np.frombuffer(values, "<f8" if kind == "real" else "<c16", math.prod(shape), offset).reshape(shape)
-        return _CLASSES[kind](**{name: build(value) for name, value in content.items()})
+        return _CLASSES[kind](**dict(zip(stored_fields[kind], build(content), strict=True)))
 
     return build(json.loads(text))
 
