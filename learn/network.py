@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 
 from ..feeders.arrays import Real
-from .modelfile import Arrays, pack, unpack
+from .modelfile import Arrays
+
+ACTIVATIONS = ("relu", "sigmoid")
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +16,7 @@ class Network:
     """Dense layers, with the activation after each but the last."""
 
     layers: tuple[Real, ...]  # each (input + 1, output), float32: the weights, then a row of biases
-    activation: str = "relu"  # or "sigmoid"
+    activation: str = "relu"
 
     def __call__(self, features: Real) -> Real:
         """(event, feature) -> (event, output), before any softmax."""
@@ -27,11 +29,13 @@ class Network:
         return signal
 
     def to_arrays(self) -> Arrays:
-        return pack(self)
+        layers = {f"layer_{depth}": layer for depth, layer in enumerate(self.layers)}
+        return {"activation": ACTIVATIONS.index(self.activation), **layers}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return unpack(cls, arrays)
+        layers = tuple(arrays[f"layer_{depth}"] for depth in range(len(arrays) - 1))
+        return cls(layers, ACTIVATIONS[arrays["activation"]])
 
 
 def sigmoid(signal: Real) -> Real:
