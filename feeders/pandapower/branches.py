@@ -92,7 +92,7 @@ def series_impedance(row: Row, wiring: Wiring) -> Element:
 
 
 def shunt(row: Row, wiring: Wiring, steps: Steps) -> Element:
-    """An earthed star."""
+    """A star that is earthed, as in runpp_3ph, unless our own column `earthed` says otherwise."""
     if row.flag("step_dependency_table", False):
         step = characteristic(row, "step", steps, "shunt_characteristic_table")
         power_mva = complex(step.number("p_mw", 0.0, "not negative"), step.number("q_mvar"))
@@ -101,7 +101,8 @@ def shunt(row: Row, wiring: Wiring, steps: Steps) -> Element:
         power_mva *= row.number("step", 1.0, "not negative")
     rated_kv = row.number("vn_kv", wiring.voltage_kv(row), "positive")
     terminal = wiring.terminal(row)
-    stamp = admittance(terminal.phases, np.eye(3), power_mva.conjugate() / rated_kv**2, wiring.frequency_hz)
+    axes = np.eye(3) if row.flag("earthed", True) else ALPHA_BETA
+    stamp = admittance(terminal.phases, axes, power_mva.conjugate() / rated_kv**2, wiring.frequency_hz)
     return Element(row.name, "capacitor" if power_mva.imag < 0 else "shunt", (terminal,), (stamp,), row.in_service)
 
 

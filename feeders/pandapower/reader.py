@@ -44,9 +44,8 @@ def read_net(net: Mapping[str, Any], typical: bool) -> Circuit:
 
 
 def _read(net: dict[str, Any], origin: str, default_name: str, typical: bool) -> Circuit:
-    findings = Findings(origin)
+    findings = Findings(origin, _major_version(net, origin))
     header = Row("net", "-", default_name, net, findings)
-    _check_version(net, origin)
     rows = _rows(net, findings)
     wiring = Wiring(rows, header.number("f_hz", sign="positive"))
 
@@ -115,13 +114,14 @@ def _rows(net: dict[str, Any], findings: Findings) -> dict[str, list[Row]]:
     }
 
 
-def _check_version(net: dict[str, Any], origin: str) -> None:
+def _major_version(net: dict[str, Any], origin: str) -> int:
     version = label(net.get("format_version") or net.get("version"))
     if not re.match(r"[23](\.|$)", version):
         raise InputError(
             f'{origin}: the format version is "{version[:20]}", where that of pandapower 2 or 3 was expected. '
             "Load the network with pandapower 3 and save it again."
         )
+    return int(version[0])
 
 
 def _not_modelled(net: dict[str, Any]) -> list[str]:

@@ -17,6 +17,7 @@ class Findings:
     """What one net lacks, gathered so that it is refused only once."""
 
     origin: str
+    major_version: int
     gaps: dict[tuple[str, str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
     notes: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
 

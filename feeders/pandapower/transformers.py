@@ -18,6 +18,7 @@ from .taps import Steps, characteristic, tap_factors
 from .vector_groups import EARTHED, vector_group
 from .wiring import Wiring
 
+LOSS_SLACK = 0.02  # the load losses of three pairs of windings may disagree by this share of the reactance
 Leg = tuple[Real, complex]  # a winding's voltage as (axis, node), all zeros if shorted; and its leakage impedance
 
 
@@ -45,8 +46,8 @@ class Core:
             return []
         (first, common), *rest = legs
         coupled = common + np.diag([z for _, z in rest])
-        lowest = min(np.linalg.eigvalsh(part).min() for part in (coupled.real, coupled.imag))
-        if lowest < -1e-12 * abs(coupled).max() or np.linalg.cond(coupled) > 1e14:
+        least_r, least_x = (np.linalg.eigvalsh(part)[0] for part in (coupled.real, coupled.imag))
+        if least_x < 0 or least_r < -LOSS_SLACK * least_x or least_r + least_x <= 0:
             raise self.row.error("no real transformer has this set of short-circuit voltages. Check its vk and vkr.")
         incidence = np.vstack([first - voltage for voltage, _ in rest])
         # In ohms at the first winding, so that the incidence holds plain turns ratios.
@@ -59,7 +60,7 @@ class Core:
     def magnetising(self, shares: list[float], sn_mva: float, parallel: float, behind_pu: complex) -> list[Stamp]:
         """The no-load current, drawn at a point whose voltage is these shares of the windings'."""
         loss_mw = self.row.number("pfe_kw", 0.0, "not negative") / 1e3
-        no_load_mva = self.row.number("i0_percent", 0.0, "not negative") / 100 * sn_mva
+        no_load_mva = self.row.number("i0_percent", 0.0) / 100 * sn_mva  # its sign has no effect, as in pandapower
         y_pu = parallel * complex(loss_mw, -math.sqrt(max(no_load_mva**2 - loss_mw**2, 0)))
         if y_pu == 0:
             return []
@@ -118,6 +119,8 @@ def _zero_sequence(core: Core, z0: complex) -> list[Stamp]:
 
     def magnetising() -> complex:
         percent = row.needed("mag0_percent", 1000.0, sign="positive")
+        if row.findings.major_version == 2 and row.has("mag0_percent"):
+            row.note("mag0_percent is read as a percentage, as pandapower 3 does; pandapower 2 took it as a ratio")
         return from_ratio(abs(z0) * percent / 100, row.needed("mag0_rx", 0.0))
 
     def high_share() -> float:
