@@ -94,9 +94,7 @@ def feeders(folder):
 
 
 def main():
-    print(
-        "| feeder | cases | reading, s | sweep, s | cases/s | OpenDSS, cases/s | ratio | with reading | MB | unsettled |"
-    )
+    print("| feeder | cases | reading, s | sweep, s | cases/s | OpenDSS/s | ratio | with reading | MB | unsettled |")
     print("|---" + "|--:" * 9 + "|")
     with TemporaryDirectory() as scratch:
         for name, path in feeders(Path(scratch)):

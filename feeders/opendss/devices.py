@@ -170,5 +170,5 @@ def _response(model: int, low_pu: float, min_pu: float, max_pu: float, shape: tu
     if model == CONSTANT_I:
         return replace(band, i=BOTH, p=NONE)
     if model == ZIP:
-        return replace(band, z=shape[0:6:3], i=shape[1:6:3], p=shape[2:6:3], below=at_edge(1.0))
+        return replace(band, z=shape[0:6:3], i=shape[1:6:3], p=shape[2:6:3], below=at_edge(1.0), cutoff_pu=shape[6])
     return band

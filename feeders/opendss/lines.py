@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..circuit import ABSENT, Bus, Line
-from ..errors import InputError
+from ..circuit import Bus, Line
 from .engine import Item
 from .script import Script
 from .wiring import Wired, without_noise
@@ -43,8 +42,6 @@ def read_lines(
         matrices = z_ohm.real.copy(), z_ohm.imag / omega, shunt_s.real.copy(), shunt_s.imag / omega
         for each, *rlgc in zip(group, *matrices, strict=True):
             item = each.item
-            if ABSENT in each.buses:
-                raise InputError(f"{item.name} has every conductor of one end on node 0. Write it as a Reactor.")
             km_per_unit = _km_per_unit(item, script)
             if not km_per_unit and not item.integer("switch"):
                 unitless.append(item.name)

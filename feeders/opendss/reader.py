@@ -2,22 +2,24 @@
 
 from pathlib import Path
 
-from ..circuit import Circuit, Device, Element, Source
+from ..circuit import ABSENT, Circuit, Device, Element, Source
 from ..errors import InputError, first_few
 from .buses import read_buses
-from .controls import CONTROLS_OFF, Settings, read_controls
+from .controls import CONTROLS_OFF, QUANTITIES, Settings, read_controls
 from .devices import ADMITTANCE_LOADS, CURRENT_LIMITED, read_generator, read_inverter, read_load, solved_output_va
 from .engine import Engine, EngineError, private_engine
 from .lines import read_lines
 from .script import CONTROLS_STILL_MOVING, SNAPSHOT, Script, complaint
-from .shunts import read_capacitors, read_reactor, read_source
+from .shunts import read_capacitors, read_earthing_line, read_load_neutrals, read_reactor, read_source
+from .syntax import quoted
 from .transformers import read_models
 from .wiring import Wiring, rebuild
 
-LEAST_ITERATIONS = 200
+LEAST_ITERATIONS = {"MaxIterations": 1000, "MaxControlIterations": 200}
 LOOSEST_TOLERANCE = 1e-4
+STAND_IN_BASE_KV = 0.1
 STATIC = 0
-UNMODELLED_CLASSES = ("isource", "vccs", "upfc", "indmach012", "vsconverter", "gicline", "gicsource", "gictransformer")
+UNMODELLED_CLASSES = ("vccs", "upfc", "indmach012", "vsconverter", "gicline", "gicsource", "gictransformer")
 DISPATCHING_CLASSES = ("invcontrol", "expcontrol", "storagecontroller", "gendispatcher", "espvlcontrol")
 
 
@@ -40,6 +42,12 @@ def read_script(path: Path) -> Circuit:
 
 def _refuse_unmodelled(engine: Engine) -> None:
     found = [item.name for kind in UNMODELLED_CLASSES for item in engine.items(kind) if item.enabled]
+    frequency_hz = engine.call("Solution_Get_Frequency")
+    found += [  # one at another frequency gives no current
+        item.name
+        for item in engine.items("isource")
+        if item.enabled and item.real("amps") and abs(item.real("frequency") - frequency_hz) < 1e-3
+    ]
     if found:
         raise InputError(
             f"we cannot model {first_few(found)}. Disable each, or write it as a Load, Generator or Vsource."
@@ -56,13 +64,15 @@ def _solve_snapshot(engine: Engine) -> None:
         engine.run("set mode=snapshot")
     if engine.call("Solution_Get_ControlMode") != CONTROLS_OFF:
         engine.call("Solution_Set_ControlMode", STATIC)
-    for limit in ("MaxIterations", "MaxControlIterations"):
-        engine.call(f"Solution_Set_{limit}", max(engine.call(f"Solution_Get_{limit}"), LEAST_ITERATIONS))
+    for limit, least in LEAST_ITERATIONS.items():
+        engine.call(f"Solution_Set_{limit}", max(engine.call(f"Solution_Get_{limit}"), least))
     engine.call("Solution_Set_Tolerance", min(engine.call("Solution_Get_Tolerance"), LOOSEST_TOLERANCE))
     try:
         engine.run("solve")
         if not engine.call("Solution_Get_Converged"):
-            # Without voltage bases, the engine keeps the last error of a node that protection has just cut off.
+            # Without a base, a node's change is judged against its own voltage, which never passes near 0 V.
+            for bus in (bus for bus, base_kv in engine.bus_bases_kv().items() if not base_kv):
+                engine.run(f"setkvbase bus={quoted(bus)} kvll={STAND_IN_BASE_KV}")
             rebuild(engine)
             engine.run("solve")
     except EngineError as error:
@@ -87,7 +97,9 @@ def _circuit(engine: Engine, script: Script) -> Circuit:
     transformers = wiring.of("transformer", "autotrans")
     models = read_models(transformers, settings.taps, frequency_hz)
     buses = read_buses(wiring, models, script.coordinates)
-    lines, unitless = read_lines(wiring.of("line"), buses, frequency_hz, script)
+    lines, unitless = read_lines(
+        [each for each in wiring.of("line") if ABSENT not in each.buses], buses, frequency_hz, script
+    )
     elements = [
         Element(
             each.item.name,
@@ -99,6 +111,9 @@ def _circuit(engine: Engine, script: Script) -> Circuit:
         for each in transformers
     ]
     elements += [read_reactor(each, buses, frequency_hz) for each in wiring.of("reactor")]
+    earthing_lines = [each for each in wiring.of("line") if each.buses.count(ABSENT) == 1]
+    elements += [read_earthing_line(each, buses, frequency_hz) for each in earthing_lines]
+    elements += read_load_neutrals(wiring.of("load"), buses, frequency_hz)
     active = [read_source(each, buses, frequency_hz) for each in wiring.of("vsource")]
     active += [read_load(each, buses, as_impedance) for each in wiring.of("load")]
     generators = [each for each in wiring.of("generator") if each.item.real("kva") or output_va[each.item.name]]
@@ -123,23 +138,25 @@ def _circuit(engine: Engine, script: Script) -> Circuit:
 
 def _assumptions(engine: Engine, wiring: Wiring, unitless: list[str]) -> list[str]:
     sources = [each.item for each in wiring.of("vsource")]
-    strengths = ("mvasc3", "isc3", "r1", "x1", "z1", "puz1", "model")
+    strengths = ("isc3", "r1", "x1", "z1", "puz1", "model")
     units = [each.item for each in wiring.of("generator", "pvsystem", "storage")]
     machines = [each for each in units if each.kind == "generator" and each.integer("model") != CURRENT_LIMITED]
     protected = [each.other("switchedobj") for kind in ("fuse", "relay", "recloser") for each in engine.items(kind)]
     tripped = {each.name for each in protected if each} & {switch.name for switch in wiring.switches}
+    held = [each for kind in DISPATCHING_CLASSES for each in engine.items(kind)]
+    held += [each for each in engine.items("capcontrol") if each.text("type") not in QUANTITIES]
     cases = {
         "Protection holds {} open in the saved state, and so in every condition.": sorted(tripped),
-        "No strength is stated for {}: OpenDSS's 2,000 MVA is used.": [
-            each.name for each in sources if not any(map(each.was_set, strengths))
+        "The fault level of {} is OpenDSS's default, 2,000 MVA.": [
+            each.name
+            for each in sources
+            if each.real("mvasc3") == 2000 and each.real("mvasc1") == 2100 and not any(map(each.was_set, strengths))
         ],
         "The length of {} has no unit, and is taken as km.": unitless,
         "No Xdpp is stated for {}: OpenDSS's 0.2 pu is used.": [
             each.name for each in machines if not each.was_set("xdpp")
         ],
-        "What {} set in the saved state is held in every condition.": [
-            each.name for kind in DISPATCHING_CLASSES for each in engine.items(kind) if each.enabled
-        ],
+        "What {} set in the saved state is held in every condition.": [each.name for each in held if each.enabled],
         "Before the fault, equal power in each phase is taken for the balanced current of {}.": [
             each.name for each in units if each.integer("balanced")
         ],

@@ -54,6 +54,7 @@ SHAPE_CLASSES = _words("loadshape tshape priceshape")
 STEADY_MODES = re.compile(r"s|da|d$|du|y|t")  # snapshot, daily, duty cycle, yearly, time
 SNAPSHOT = 0
 DUPLICATE, CONTROLS_STILL_MOVING = 266, 485  # the engine's numbers for two warnings
+_NAMES_FILE = re.compile(r"file[ \t]*=", re.IGNORECASE)
 _VARIABLE = re.compile(r"(?<![^ \t,=\"'(\[{|])@[^ \t,=.^|!\"')\]}]+")
 
 
@@ -192,7 +193,7 @@ class Script:
             return
         if kind == "line":
             self.line_edits[f"line.{name.lower()}"].append(rest)
-        if self.kind not in PLAIN_CLASSES or "file" in rest.lower():
+        if self.kind not in PLAIN_CLASSES or _NAMES_FILE.search(rest):
             rest = self._screened(rest)
         target = f"{kind}.{name}" if command == "new" else f"{self.kind}.{self.name}"
         try:

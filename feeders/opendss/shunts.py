@@ -9,6 +9,7 @@ from ..circuit import ABSENT, Bus, Element, Source
 from ..errors import InputError
 from ..stamps import EARTH, Stamp, across, admittance, impedance
 from .engine import Engine
+from .transformers import SOLID_EARTH_OHM
 from .wiring import Wired, rebuild, without_noise
 
 ROTATION = {"positive": -1, "negative": 1, "zero": 0}
@@ -37,6 +38,26 @@ def read_reactor(wired: Wired, buses: Sequence[Bus], frequency_hz: float) -> Ele
     stamp = _branches(wired, frequency_hz, as_impedance=True)
     wired.check([stamp], frequency_hz)
     return _element(wired, "shunt", [wired.placed(stamp)], buses)
+
+
+def read_earthing_line(wired: Wired, buses: Sequence[Bus], frequency_hz: float) -> Element:
+    """A line with one whole end on earth, as a neutral's earth rod is often written."""
+    width = wired.width
+    y_s, live = wired.item.y_prim(), slice(0, width) if wired.buses[0] != ABSENT else slice(width, None)
+    stamp = impedance(wired.nodes[live], np.eye(width), np.linalg.inv(y_s[live, live]), frequency_hz)
+    return _element(wired, "shunt", [stamp], buses)
+
+
+def read_load_neutrals(loads: Sequence[Wired], buses: Sequence[Bus], frequency_hz: float) -> list[Element]:
+    """The impedance from a load's star point to earth, where it has one."""
+    found = []
+    for wired in loads:
+        item, star = wired.item, wired.nodes[-1]
+        if star != EARTH and not item.integer("conn") and item.real("rneut") >= 0:
+            z_ohm = complex(item.real("rneut"), item.real("xneut")) or SOLID_EARTH_OHM
+            stamp = impedance([star], [1], z_ohm, frequency_hz)
+            found.append(Element(f"{item.name}.neutral", "shunt", wired.terminals(buses), (stamp,)))
+    return found
 
 
 def read_source(wired: Wired, buses: Sequence[Bus], frequency_hz: float) -> Source:

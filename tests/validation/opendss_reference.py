@@ -8,6 +8,8 @@ import opendssdirect
 from faultsweep.simulate import make_study, simulate
 
 TIGHT = "set tolerance=1e-10 maxiterations=2000 maxcontroliter=200"
+PHASORS = ("v_pre", "i_pre", "v_fault", "i_fault", "i_short")
+LABELS = ("fault_type", "bus_index", "line_index", "position", "resistance_ohm")
 
 
 class Reference:
@@ -206,8 +208,7 @@ def compare(path, folder, meters, most, least_a=0.0, **condition):
     expected_before = reference.read(meters)
     reference.freeze()
     with simulate(study, folder / "sweep.h5", force=True) as db:
-        names = ["v_pre", "i_pre", "v_fault", "i_fault", "i_short", "fault_type", "bus_index", "line_index", "position", "resistance_ohm"]
-        table = {name: db[name] for name in names}
+        table = {name: db[name] for name in PHASORS + LABELS}
         buses, lines, kinds = db.buses, db.lines, db.fault_types
     groups = table["fault_type"] * 2 + (table["line_index"] >= 0)
     draw, share = np.random.default_rng(0), -(-most // len(np.unique(groups)))

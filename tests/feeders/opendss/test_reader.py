@@ -100,6 +100,12 @@ def test_a_tuned_bank_resonates_at_its_harmonic():
     assert np.sqrt(stamp.falling[0, 0] / stamp.rising[0, 0]) / (2 * np.pi * 60) == pytest.approx(4.7)
 
 
+def test_a_loads_neutral_impedance_is_kept(read):
+    circuit = read("New Load.star bus1=end.1.2.3.4 kv=12.47 kw=90 rneut=5 xneut=0")
+    (stamp,) = part(circuit, "load.star.neutral").stamps
+    assert (stamp.nodes, stamp.constant.item()) == (part(circuit, "load.star").branches[0][1:], 5)
+
+
 def test_kinds_of_device(read):
     circuit = read_feeder(CASES / "inverters.dss")
     assert {each.kind for each in circuit.devices if not each.name.startswith("load")} == {"inverter"}
