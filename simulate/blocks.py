@@ -8,6 +8,7 @@ from ..feeders.errors import InputError
 from .draws import listed, realise, stream, uniform
 from .fault_types import NO_FAULT
 from .plan import Plan, State
+from .solver.closings import Events
 from .solver.faults import FaultCases, Results, solve_faults
 from .solver.network import Operating, PreFault, Thevenin
 from .solver.transient import Records
@@ -64,7 +65,7 @@ def _solve_batch(plan: Plan, state: State, batch: Block, offset: int, out: Array
     v_fault, i_fault = (out[name].reshape(count, -1) for name in ("v_fault", "i_fault"))
     results = Results(v_fault, i_fault, out["i_short"], out["settled"])
     solve_faults(network, operating, before, view, cases, first, results)
-    _solve_events(plan, state, batch, operating, before, view, out)
+    events = _solve_events(plan, state, batch, operating, before, view, out)
     if state.recorder and plan.study.waveforms:
         # The angle runs fastest of all, and every place has a whole number of rounds of it.
         angles, steps = plan.study.waveforms.inception_deg, np.arange(count)
@@ -72,17 +73,17 @@ def _solve_batch(plan: Plan, state: State, batch: Block, offset: int, out: Array
         out["inception_deg"][:] = realise(angles, key, batch.cases.start + steps, choices)
         v_wave, i_wave = (out[name].reshape(*v_fault.shape, -1) for name in ("v_wave", "i_wave"))
         records = Records(out["inception_deg"], np.hstack([v_fault, i_fault]), v_wave, i_wave)
-        state.recorder.record(operating, before, cases, first, records)
+        state.recorder.record(operating, before, cases, events, first, records)
     return before.readings
 
 
 def _solve_events(
     plan: Plan, state: State, batch: Block, operating: Operating, before: PreFault, view: Thevenin, out: Arrays
-) -> None:
+) -> Events | None:
     """Each event draws its kind, and then a part of that kind."""
     events, switchable = plan.study.events, state.switchable
     if events is None or switchable is None:
-        return
+        return None
     at = np.flatnonzero(out["fault_type"] == NO_FAULT)
     counters = (batch.cases.start + at).astype(np.uint64)
     kind, part, step = (
@@ -100,6 +101,7 @@ def _solve_events(
     out["i_short"][at], out["settled"][at], out["bus_index"][at] = 0, 1, switchable.buses[parts]
     out["event_kind"][:] = 0
     out["event_kind"][at] = kinds
+    return Events(at, parts, factor)
 
 
 def _refuse_unsolved(plan: Plan, first: int, before: PreFault) -> None:

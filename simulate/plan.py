@@ -54,7 +54,9 @@ class Plan:
         self.states = [self._state(Network(each, meters, study.faults.inverter_limit_pu)) for each in topologies]
         self.transform = Transform(study.waveforms, study.circuit.frequency_hz) if study.waveforms else None
         if self.transform:
-            self.states = [replace(s, recorder=Recorder(s.network, meters, self.transform)) for s in self.states]
+            self.states = [
+                replace(s, recorder=Recorder(s.network, meters, s.switchable, self.transform)) for s in self.states
+            ]
         refuse_unused(study, [state.cases for state in self.states])
         for state, switching in zip(self.states, study.conditions.switching, strict=True):
             if not len(state.cases):

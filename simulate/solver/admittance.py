@@ -177,12 +177,12 @@ def _evaluate(matrices: Matrices, s: Complex, y: Complex, pivots: Index) -> None
             continue
         for entry in range(len(row)):
             row[entry] = constant[entry] + scaled(up, rising[entry]) + scaled(down, falling[entry])
-        start = 0
+        start = np.int64(0)  # a bare constant would have `invert` compiled again for it
         for stamp in range(len(sizes)):
             size = sizes[stamp]
             if is_impedance[stamp]:
                 # Given the commonest size as a constant, the compiler unrolls the loops.
-                invert(row, start, 3, pivots) if size == 3 else invert(row, start, size, pivots)
+                invert(row, start, np.int64(3), pivots) if size == 3 else invert(row, start, size, pivots)
             start += size * size
 
 

@@ -6,7 +6,7 @@ other inverters' currents hold.
 
 import numpy as np
 
-from ...feeders.arrays import Complex, Index, Real
+from ...feeders.arrays import Complex, Index, Mask, Real
 from ...feeders.circuit import Device, Element, Part, Source
 from ..fault_types import EVENT_KINDS
 from ..topology import nodes_of
@@ -33,6 +33,7 @@ class Switchable:
         kinds = [(event_kind(part), part) for part in network.topology.parts]
         found = [(code, part) for code, name in enumerate(EVENT_KINDS) for kind, part in kinds if kind == name]
         self.kinds = np.array([code for code, _ in found], int)
+        self.parts = [part for _, part in found]
         self.buses = np.array([part.terminals[0].bus for _, part in found], int)
         own_nodes = padded([nodes_of(part) for _, part in found])
         self.nodes = nodal.numbers[own_nodes]
@@ -53,20 +54,29 @@ class Switchable:
             if node >= 0 and node in own_nodes[row]
         ]
 
+    def steps(self, before: PreFault, rows: Index, parts: Index, load_factor: Real) -> tuple[Real, Mask]:
+        """Each event's change, as a share of its part; and whether it closes a bank instead.
+
+        A bank with a step in goes out; one with none comes in whole.
+        """
+        kinds, (event, term) = self.kinds[parts], self._terms_of(parts)
+        change = np.where(kinds == EVENT_KINDS.index("load"), np.maximum(load_factor, TRIPPED), TRIPPED) - 1
+        present = np.bincount(event, abs(before.y[rows[event], self.terms.entries[term]]), len(parts))
+        return change, (kinds == EVENT_KINDS.index("capacitor")) & (present == 0)
+
+    def _terms_of(self, parts: Index) -> tuple[Index, Index]:
+        event, place = ragged(self.sizes[parts])
+        return event, (np.cumsum(self.sizes) - self.sizes)[parts][event] + place
+
     def solve(
         self, operating: Operating, before: PreFault, view: Thevenin, rows: Index, parts: Index, load_factor: Real
     ) -> Complex:
         """The readings (event, reading) once each of `parts` has changed, in its row of the batch."""
         count, width = len(parts), self.nodes.shape[1]
-        event, place = ragged(self.sizes[parts])
-        term, row = (np.cumsum(self.sizes) - self.sizes)[parts][event] + place, rows[event]
-        _, columns, entries, coefficients = self.terms.take(term)
-        kinds = self.kinds[parts]
-        change = np.where(kinds == EVENT_KINDS.index("load"), np.maximum(load_factor, TRIPPED), TRIPPED) - 1
+        event, term = self._terms_of(parts)
+        row, (_, columns, entries, coefficients) = rows[event], self.terms.take(term)
+        change, is_out = self.steps(before, rows, parts, load_factor)
         y, y_frozen = (each[row, entries] * change[event] for each in (before.y, before.y_frozen))
-
-        # A bank with a step in goes out; one with none comes in whole.
-        is_out = (kinds == EVENT_KINDS.index("capacitor")) & (np.bincount(event, abs(y), count) == 0)
         if (closing := is_out[event]).any():
             whole = admittances(self.network.nodal.flat, 2j * np.pi * operating.frequency_hz)
             y[closing] = y_frozen[closing] = whole[row[closing], entries[closing]]

@@ -5,14 +5,15 @@ from typing import NamedTuple
 from ...feeders.arrays import Complex, Index, Real
 from . import admittance, sparse
 from .admittance import Matrices, Terms
+from .closings import Closings, add_closings
 from .faults import Site, fault_current, load_site, move_along
-from .kernel import inner, kernel, reciprocal, scaled
+from .kernel import kernel, reciprocal, scaled, subroutine
 from .lanes import WIDTH, Lanes, as_lanes
 from .places import Places
 from .sparse import Pattern
 
 _evaluate, _scale, _gather, _factorise, _select_inverse, _solve = (
-    inner(each.py_func)  # pyright: ignore[reportFunctionMemberAccess]
+    subroutine(each.py_func)  # pyright: ignore[reportFunctionMemberAccess]
     for each in (
         admittance._evaluate,
         admittance._scale,
@@ -67,7 +68,14 @@ class Room(NamedTuple):
 
 @kernel
 def find_spectra(
-    model: Model, conditions: Conditions, strikes: Strikes, s: Lanes, drives: Lanes, room: Room, spectra: Complex
+    model: Model,
+    conditions: Conditions,
+    strikes: Strikes,
+    closings: Closings | None,
+    s: Lanes,
+    drives: Lanes,
+    room: Room,
+    spectra: Complex,
 ) -> None:
     """Fill `spectra` (case, reading, bin), adding the frequencies beyond the last bin in from the first again.
 
@@ -89,9 +97,21 @@ def find_spectra(
                 for k in range(len(loads)):
                     z = loads[k, 0] + scaled(up, loads[k, 1]) + scaled(down, loads[k, 2])
                     y[1, model.load_entries[k]] = reciprocal(z)
-                _thevenin(model, y[1:], slots, transfer, flat_transfer)
+
+                for k in range(slots.shape[1]):
+                    slots[0, k] = 0.0
+                for k in range(flat_transfer.shape[1]):
+                    flat_transfer[0, k] = 0.0
+                _gather(model.matrix, y[1:], slots[:1])
+                _gather(model.meter_rows, y[1:], flat_transfer)
+                _factorise(model.pattern, slots[:1])
+                _select_inverse(model.pattern, slots[:1], slots[1:])
+                _solve(model.pattern, slots[:1], transfer, True)
+
                 one, jay, scale = waves[row, 0, group], waves[row, 1, group], conditions.line_impedance[row]
                 _add_faults(model.places, strikes, row, slots[1], transfer[0], up, scale, one, jay, site, totals)
+                if closings is not None:
+                    add_closings(closings, row, y, slots[1], transfer[0], one, jay, room.pivots, totals)
         for case in range(len(spectra)):
             for reading in range(spectra.shape[1]):
                 total, bins = room.totals[case, reading], spectra[case, reading, run * WIDTH :]
@@ -100,20 +120,7 @@ def find_spectra(
                 totals[case, reading] = 0.0
 
 
-@inner
-def _thevenin(model: Model, y: Lanes, slots: Lanes, transfer: Lanes, flat_transfer: Lanes) -> None:
-    for k in range(slots.shape[1]):
-        slots[0, k] = 0.0
-    for k in range(flat_transfer.shape[1]):
-        flat_transfer[0, k] = 0.0
-    _gather(model.matrix, y, slots[:1])
-    _gather(model.meter_rows, y, flat_transfer)
-    _factorise(model.pattern, slots[:1])
-    _select_inverse(model.pattern, slots[:1], slots[1:])
-    _solve(model.pattern, slots[:1], transfer, True)
-
-
-@inner
+@subroutine
 def _add_faults(
     places: Places,
     strikes: Strikes,

@@ -15,6 +15,8 @@ from ...feeders.errors import InputError
 from ..fault_types import NO_FAULT
 from ..meters import Meter
 from .admittance import factors_for
+from .closings import Closer, Closings, Events
+from .events import Switchable
 from .faults import FaultCases, Site, new_site
 from .inverters import ROTATION
 from .kernel import kernel
@@ -39,16 +41,19 @@ class Records(NamedTuple):
 class Recorder:
     """For one switch state."""
 
-    def __init__(self, network: Network, meters: Sequence[Meter], transform: Transform) -> None:
+    def __init__(
+        self, network: Network, meters: Sequence[Meter], switchable: Switchable | None, transform: Transform
+    ) -> None:
         self.network, self.transform = network, transform
         cut, self.section_starts = in_sections(network, meters)
         nodal = cut.nodal
+        self.closer = switchable and Closer(switchable, switchable if cut is network else Switchable(cut))
         self.is_load = network.flow.kinds == "load"
         self.model = Model(
             passive(nodal.flat.matrices, network.circuit.frequency_hz),
             nodal.flat.groups,
             nodal.flat.branch_entries[self.is_load],
-            nodal.matrix,
+            nodal.matrix.take(np.argsort(nodal.matrix.rows, kind="stable")),  # so that memory is walked in order
             cut.meter_rows,
             nodal.pattern,
             cut.places,
@@ -65,7 +70,9 @@ class Recorder:
                 f"{MOST_ROOM_BYTES / 2**30:g} GB of memory for each worker. Use fewer meters."
             )
 
-    def record(self, operating: Operating, before: PreFault, cases: FaultCases, first: int, out: Records) -> None:
+    def record(
+        self, operating: Operating, before: PreFault, cases: FaultCases, events: Events | None, first: int, out: Records
+    ) -> None:
         """`first` is the condition_index of the batch's first row."""
         transform, rows = self.transform, (cases.condition_index - first).astype(np.int64)
         omega = 2 * np.pi * operating.frequency_hz
@@ -83,8 +90,10 @@ class Recorder:
             some, own = slice(start, stop), slice(rows[start], rows[stop - 1] + 1)
             local = rows[some] - own.start
             given = Conditions(*(np.ascontiguousarray(each[own]) for each in conditions))
-            strikes = self._strikes(FaultCases(*(each[some] for each in cases)), local, before.v[own], turns[some])
-            steady, waves = self._respond(given, strikes, omega[own], len(local))
+            faults = FaultCases(*(each[some] for each in cases))
+            strikes = self._strikes(faults, local, before.v[own], omega[own], given.line_impedance, turns[some])
+            closings = self.closer.closings(before, events, rows, turns, some) if self.closer and events else None
+            steady, waves = self._respond(given, strikes, closings, omega[own], len(local))
             phasors = before.readings[rows[some]]
             gaps = (out.phasors[some] - phasors) * turns[some, None] - steady
             phasors = np.stack([phasors * turns[some, None], gaps], axis=2)
@@ -92,7 +101,7 @@ class Recorder:
             _assemble(local, phasors, waves, shapes, out.v_wave[some], out.i_wave[some])
             start = stop
 
-    def _strikes(self, cases: FaultCases, rows: Index, v: Complex, turns: Complex) -> Strikes:
+    def _strikes(self, cases: FaultCases, rows: Index, v: Complex, omega: Real, scale: Real, turns: Complex) -> Strikes:
         """Each fault on its own section of its line."""
         at = np.flatnonzero(cases.fault_type != NO_FAULT)
         _, fault_type, bus, line, position, r_ohm, earth_ohm = (each[at] for each in cases)
@@ -103,6 +112,11 @@ class Recorder:
 
         first = self.section_starts[line]
         count = np.where(on_line, self.section_starts[line + 1] - first, 1)
+        # Along a long line, the charging current bows the voltage.
+        long = np.flatnonzero(count > 1)
+        r, inductance, g, c = self.network.places.constants[line[long]].swapaxes(0, 1)
+        s, bow = 1j * omega[rows[at[long]], None, None], (p * (1 - p) * scale[rows[at]])[long, None]
+        volts[long] -= bow * ((r + s * inductance) @ (g + s * c) @ volts[long, :, None])[..., 0]
         section = np.minimum((p * count).astype(int), count - 1)
         return Strikes(
             np.searchsorted(rows[at], np.arange(len(v) + 1)),
@@ -113,7 +127,9 @@ class Recorder:
             np.ascontiguousarray(volts),
         )
 
-    def _respond(self, conditions: Conditions, strikes: Strikes, omega: Real, cases: int) -> tuple[Complex, Complex]:
+    def _respond(
+        self, conditions: Conditions, strikes: Strikes, closings: Closings | None, omega: Real, cases: int
+    ) -> tuple[Complex, Complex]:
         """The phasors (case, reading) that the response ends on; and the response, damped, as the real part of
         (case, reading, sample)."""
         model, transform, readings = self.model, self.transform, self.network.readings
@@ -125,12 +141,12 @@ class Recorder:
             transfer.reshape(1, -1),
             empty_lanes(cases, readings),
             Site(*(empty_lanes(*each.shape) for each in new_site(readings))),
-            np.empty(model.matrices.sizes.max(), np.int64),
+            np.empty(max(model.matrices.sizes.max(), closings.volts.shape[1] if closings else 0), np.int64),
         )
 
         def spectra(s: Complex, drives: Complex, bins: int) -> Complex:
             result = np.empty((cases, readings, bins), complex)
-            find_spectra(model, conditions, strikes, pack(s), pack(drives), room, result)
+            find_spectra(model, conditions, strikes, closings, pack(s), pack(drives), room, result)
             return result
 
         every_lane = np.ones((len(omega), 1, WIDTH))
