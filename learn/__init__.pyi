@@ -1,3 +1,4 @@
+from .baselines import classical_estimates as classical_estimates
 from .cases import Cases as Cases
 from .classifier import TypeClassifier as TypeClassifier
 from .evaluation import Evaluation as Evaluation
@@ -14,5 +15,7 @@ from .model import load_model as load_model
 from .papers import PaperTypeNetwork as PaperTypeNetwork
 from .papers import PaperZoneSvm as PaperZoneSvm
 from .phasors import Phasors as Phasors
+from .placement import Placement as Placement
+from .placement import place_meters as place_meters
 from .training import train as train
 from .zones import ZoneSvm as ZoneSvm

@@ -1,0 +1,61 @@
+"""faultsweep demo: the whole product, from nothing."""
+
+import argparse
+import sys
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from .console import add_force, add_json, progress, show
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, default=Path("outputs"), metavar="DIR", help="default: outputs")
+    add_force(parser)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..report.demo import run_demo
+    from .compiling import announce
+
+    with announce():
+        result = run_demo(args.output, args.force, _stage)
+    show(args, result, _as_text(result))
+    return 0
+
+
+def _stage(name: str) -> AbstractContextManager[Any]:
+    if sys.stderr.isatty():
+        print(name, file=sys.stderr)
+    return progress("cases" if name.startswith("Simulating") else "steps")
+
+
+def _as_text(result: dict[str, Any]) -> str:
+    zone, kind, locator = (result[name] for name in ("zone", "type", "locator"))
+    found, classical = locator["with_errors"], locator["baselines"]["novosel"]
+    files = "  {database} ({database_cases:,} faults) -> {model}".format_map
+    return "\n".join(
+        [
+            "The zone paper: a support vector machine on earth faults at the buses of rural75",
+            files(zone),
+            f"  right zone: {zone['exact']['accuracy']:.1%} of {zone['cases']:,} test cases with exact phasors, "
+            f"{zone['with_errors']['accuracy']:.1%} with 0.2% instrument errors",
+            "",
+            "The type paper: a shallow network on bolted faults along dg66",
+            files(kind),
+            f"  right type: {kind['exact']['accuracy']:.1%} of {kind['cases']:,} test cases with exact phasors",
+            "",
+            "The locator: all ten types anywhere on rural75, 0 to 40 ohm, one meter, instrument errors, new conditions",
+            files(locator),
+            f"  right zone: {found['zone']:.1%}; zone in top 2: {found['zone_top_2']:.1%}; "
+            f"line in top 3: {found['line_top_3']:.1%}",
+            f"  median distance error: {found['distance_median_km']:.2f} km; "
+            f"Novosel's method: {classical['distance_median_km']:.2f} km",
+            "",
+            *result["notes"],
+            "",
+            f"Scores: {result['scores']}",
+            f"Open the locator's report: {result['report']}",
+        ]
+    )
