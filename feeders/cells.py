@@ -20,10 +20,11 @@ SPELLING = {
 CODE = r"^(0\d+|\d{16,})$"  # "007" and long serial numbers are names, which a float would spoil
 
 
-def parse_numbers(table: pd.DataFrame, source: object, point_is_usual: bool = True) -> pd.DataFrame:
+def parse_numbers(table: pd.DataFrame, source: object) -> pd.DataFrame:
     """`table` with its columns of numbers as numbers, and its empty cells as NaN.
 
-    "1,234" can be read two ways. The other columns settle which; failing them, `point_is_usual`, or it is refused.
+    "1,234" can be read two ways. The other columns settle which; failing them, the point is the decimal mark,
+    unless the reader found semicolons between the cells: then it is refused.
     """
     texts = {name: _present(column) for name, column in table.items()}
     points = {name: _decimal_marks(text) for name, text in texts.items()}
@@ -33,7 +34,7 @@ def parse_numbers(table: pd.DataFrame, source: object, point_is_usual: bool = Tr
         marks = points[name]
         if len(marks) == 2 and len(shown) == 1:
             marks = min(shown)
-        elif len(marks) == 2 and not point_is_usual:
+        elif len(marks) == 2 and not table.attrs.get("point_is_usual", True):
             unsure = table[name][table[name].str.contains("[.,]")]
             if len(unsure):
                 raise InputError(

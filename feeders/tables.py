@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import parse_numbers
+from .cells import MISSING, parse_numbers
 from .errors import InputError, first_few, suggestion
 from .files import PathLike, decode, new_file, read_bytes
 
@@ -25,7 +25,8 @@ TOP_ROWS = 200  # the header is looked for among these
 SEPARATORS = "\t;|,"  # a tie goes to the first: "1,5;2,5" is two numbers
 COMMENT = re.compile(r"#[^,;\t]|sep=.$")
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+UNIT = re.compile(r"[(\[].*[)\]]|[km]?(s|A|V|VA|W|Wh|Hz|m)|sec|seconds|years|%|-")
+NUMBER = re.compile(r"[+\-−]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 
 Rows = Sequence[Sequence[str]]
 
@@ -42,7 +43,8 @@ def read_table(path: PathLike, expect: Sequence[str] = (), as_text: bool = False
     cells, separator = (_sheet(data, path, expect), ",") if is_workbook else _delimited(data, path, expect)
     table = _under_header(cells, path)
     table = table.rename(columns={find_column(table.columns, name, path): name for name in expect})
-    return table if as_text else parse_numbers(table, path, point_is_usual=separator != ";")
+    table.attrs["point_is_usual"] = separator != ";"
+    return table if as_text else parse_numbers(table, path)
 
 
 def header_key(header: object) -> str:
@@ -168,7 +170,7 @@ def _even(rows: Rows) -> int:
 
 
 def _all_numbers(row: Sequence[str]) -> bool:
-    filled = [cell.strip() for cell in row if cell.strip()]
+    filled = [cell.strip() for cell in row if cell.strip().lower() not in MISSING]
     return bool(filled) and all(NUMBER.fullmatch(cell) for cell in filled)
 
 
@@ -191,7 +193,7 @@ def _header_row(rows: Rows, expect: Sequence[str], path: PathLike) -> int:
 
 def _under_header(cells: pd.DataFrame, path: PathLike) -> pd.DataFrame:
     """The first row as the header, without empty rows and columns, nor the header's repeats where files were joined."""
-    grid = np.frompyfunc(str.strip, 1, 1)(cells.to_numpy())
+    grid = np.asarray(np.frompyfunc(str.strip, 1, 1)(cells.to_numpy()))
     filled = grid != ""
     rows, columns = filled.any(axis=1), filled.any(axis=0)
     grid = grid[:, columns]
@@ -201,6 +203,8 @@ def _under_header(cells: pd.DataFrame, path: PathLike) -> pd.DataFrame:
         names = list(range(len(names)))
     else:
         rows &= (grid != grid[0]).any(axis=1)
+        if len(grid) > 2 and all(UNIT.fullmatch(top) and NUMBER.fullmatch(below) for top, below in grid[1:3].T if top):
+            rows[1] = False  # a row of units
         if counts_up:
             grid = grid[:, [bool(name) for name in names]]
             names = list(range(grid.shape[1]))

@@ -1,14 +1,20 @@
 """Times and durations from a table's text cells, however they are spelled."""
 
+# pyarrow makes its compute functions on import, out of a type checker's sight.
+# pyright: reportAttributeAccessIssue=false
+
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from .arrays import Mask, Real
 from .cells import to_numbers
 
-DAY_AND_MONTH = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b[,T ]*(.*)"
+DAY_AND_MONTH = r"^(?P<first>\d\d?)(?P<mark>[/.-])(?P<second>\d\d?)[/.-](?P<year>\d{4}|\d\d)(?:[,T ]+|$)(?P<rest>.*)"
 HAS_DATE = r"\d{4}\D\d\d?\D\d|\d{8}|\d\W+[A-Za-z]{3,}\W+\d\d|[A-Za-z]{3,}\W+\d\d?\w*\W+\d\d"
 HAS_ZONE = r"[\dT ]\d(?::\d\d|\d{4})[\d.,: ]*(?:[AP]M ?)?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
 SPREADSHEET_EPOCH_DAYS = 25569  # 1970-01-01 as a spreadsheet's day number
@@ -16,38 +22,39 @@ SPREADSHEET_EPOCH_DAYS = 25569  # 1970-01-01 as a spreadsheet's day number
 
 def date_orders(text: pd.Series) -> set[str]:
     """Which of "day-first" and "month-first" fit every date like 01/02/2024."""
-    dates = pd.Series(_arrow(text).str.replace(r"[,T ].*", "", regex=True).unique(), dtype=object)
-    parts = dates.str.extract(DAY_AND_MONTH).dropna()
-    first, second = parts[0].astype(int), parts[1].astype(int)
-    fits = {"day-first": (second <= 12).all(), "month-first": (first <= 12).all()}
-    if len(parts) and fits["day-first"] and dates[parts.index].str.contains(".", regex=False).all():
+    first, second, dotted = _day_and_month(text)
+    if dotted and not (second > 12).any():
         return {"day-first"}  # nobody puts the month first with dots
-    return {order for order, fit in fits.items() if fit}
+    return {order for order, month in (("day-first", second), ("month-first", first)) if not (month > 12).any()}
 
 
 def could_swap(text: pd.Series) -> Mask:
     """Which cells would mean another date with their day and month exchanged."""
-    cells = _arrow(text)
-    swappable = cells.str.match(DAY_AND_MONTH).to_numpy(bool, copy=True)
-    parts = cells[swappable].str.extract(DAY_AND_MONTH)
-    swappable[swappable] = parts[0].astype(int) != parts[1].astype(int)
-    return swappable
+    first, second, _ = _day_and_month(text)
+    return np.abs(first - second) > 0
 
 
 def to_times(text: pd.Series, day_first: bool) -> tuple[np.ndarray, Mask]:
     """datetime64[us], NaT where a cell is no time; and which cells name their zone. Those are given in UTC."""
-    numbers = to_numbers(text[:20])
-    if np.isfinite(numbers).all() and not text[:20].astype(str).str.fullmatch(r"(19|20)\d{6}(\d{6})?").all():
-        return _from_numbers(to_numbers(text)), np.zeros(len(text), bool)
-    cells = _arrow(text).str.replace(DAY_AND_MONTH, r"\3-\2-\1 \4" if day_first else r"\3-\1-\2 \4", regex=True)
-    cells = cells.str.replace(r"^([0-6]\d-\d\d?-\d\d? )", r"20\1", regex=True)
-    cells = cells.str.replace(r"^([7-9]\d-\d\d?-\d\d? )", r"19\1", regex=True).str.strip()
-    cells = cells.where(cells.str.contains(HAS_DATE), "")  # a time of day alone would be put in today
-    times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
-    if (rest := times.isna() & ~cells.str.fullmatch(r"\d{4}-(1[3-9]|[2-9]\d)-.*")).any():
+    cells, naive = _arrow(text), np.zeros(len(text), bool)
+    if np.isfinite(to_numbers(text.iloc[:20])).all() and not _has(cells[:20], r"^(19|20)\d{6}(\d{6})?$").all():
+        return _from_numbers(to_numbers(text)), naive
+    with suppress(pa.ArrowInvalid):  # the usual case, and far the quickest
+        return cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False), naive
+    for pattern, rewritten in (
+        (DAY_AND_MONTH, r"\4-\3-\1 \5" if day_first else r"\4-\1-\3 \5"),
+        (r"^([0-6]\d-\d\d?-\d\d? )", r"20\1"),
+        (r"^([7-9]\d-\d\d?-\d\d? )", r"19\1"),
+    ):
+        cells = pc.replace_substring_regex(cells, pattern, rewritten, max_replacements=1)
+    # Left to itself, the parser would put a time of day in today, and swap a thirteenth month for the day.
+    dated = _has(cells, HAS_DATE) & ~_has(cells, r"^\d{4}\D(1[3-9]|[2-9]\d)\D")
+    spelled = pc.utf8_trim_whitespace(cells).to_pandas().where(dated)
+    times = pd.to_datetime(spelled, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
+    if (rest := times.isna() & dated).any():
         with warnings.catch_warnings(action="ignore"):
-            times[rest] = pd.to_datetime(cells[rest], format="mixed", utc=True, errors="coerce").dt.as_unit("us")
-    return times.dt.tz_localize(None).to_numpy(), cells.str.contains(HAS_ZONE).to_numpy(bool)
+            times[rest] = pd.to_datetime(spelled[rest], format="mixed", utc=True, errors="coerce").dt.as_unit("us")
+    return times.dt.tz_localize(None).to_numpy(), _has(cells, HAS_ZONE)
 
 
 def to_seconds(column: pd.Series) -> Real:
@@ -59,8 +66,20 @@ def to_seconds(column: pd.Series) -> Real:
     return seconds
 
 
-def _arrow(text: pd.Series) -> pd.Series:
-    return text.astype("string[pyarrow]").fillna("").reset_index(drop=True)
+def _arrow(text: pd.Series) -> pa.Array:
+    return pa.array(text.astype(str).to_numpy(object, na_value=""), pa.string())
+
+
+def _has(cells: pa.Array, pattern: str) -> Mask:
+    return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
+
+
+def _day_and_month(text: pd.Series) -> tuple[Real, Real, bool]:
+    """The first two numbers of each date like 01/02/2024, NaN for other cells; and whether any has dots."""
+    parts = pc.extract_regex(_arrow(text), DAY_AND_MONTH)
+    first, mark, second = parts.flatten()[:3]
+    numbers = [part.cast(pa.float64()).to_numpy(zero_copy_only=False) for part in (first, second)]
+    return numbers[0], numbers[1], pc.equal(mark, ".").true_count > 0
 
 
 def _from_numbers(numbers: Real) -> np.ndarray:

@@ -36,7 +36,7 @@ def _page(result: EventRules, source: str) -> Page:
     page = Page("Events around faults", f"{source} Recipe: {result.recipe}.".strip())
     facts = {"events": result.events, "faults of interest": result.faults, "rules": len(rules)}
     page.facts(facts | ({"of them beyond chance": int(rules["significant"].sum())} if tested else {}))
-    if not result.windows["complete"].all():
+    if not all(result.windows["complete"]):
         page.warning("Some windows hold too many sets of events to list at every length. The notes say which.")
     page.heading("Windows").table(
         result.windows.rename(columns={"median_events": "median events"}),
@@ -88,7 +88,7 @@ def _draw_distributions(page: Page, result: EventRules) -> None:
         for name, curve in result.ccdf.groupby("window", sort=False):
             style = "-" if str(name).startswith("before") else "--"
             counts.step(curve["events"], 100 * curve["share_with_more"], style, where="post", label=name)
-        counts.set_xscale("symlog", linthresh=10)
+        counts.set_xscale("symlog", linthresh=10, linscale=2)
         counts.set(xlabel="events", ylabel="faults with more events than this, %", xlim=(0, None), ylim=(0, 102))
         counts.legend()
         for column, label in (("days_since_fault", "fault of interest"), ("days_since_interruption", "interruption")):

@@ -78,7 +78,7 @@ def run_generators(
     unsaturated_h, knee_wb = each("unsaturated_h"), each("knee_wb") * np.sqrt(3)
 
     magnetising_h = unsaturated_h
-    current, flux = np.zeros((2, *axes.shape))
+    current, flux = np.zeros(axes.shape), np.zeros(axes.shape)
     voltage = np.tile([1000.0, 0.0], (len(generators), 1))
     drop = np.zeros_like(current)  # the voltage across each loop's inductance
     drop[:, STATOR] = voltage
@@ -87,7 +87,7 @@ def run_generators(
     for sample in record:
         for _ in range(STEPS_PER_SAMPLE):
             axes = axes * turn
-            mutual = (axes[:, :, None] * axes[:, None].conj()).real * magnetising_h[:, None, None]
+            mutual = np.real(axes[:, :, None] * axes[:, None].conj()) * magnetising_h[:, None, None]
             history = keep * voltage - companion_ohm * current[:, STATOR]
             carried = flux + half_s * drop
             known = carried.copy()

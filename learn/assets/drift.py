@@ -1,6 +1,7 @@
 """How far each recording lies from the healthy ones, and how far is too far."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,8 +36,9 @@ def scaled_drift(features: pd.DataFrame, load: Complex, healthy: Mask) -> Drift:
     squares = _by_group(held_out**2, features).mean()
     # With few healthy recordings some scatters come out small by luck. So nothing is trusted more than the signal's
     # negative sequence, whose scatter shows how well the recordings repeat.
-    variance = squares.mean(axis=1)
-    floor = np.array([variance.get((signal, "negative sequence"), 0.0) for signal, _ in squares.index])
+    variance = squares.to_numpy().mean(axis=1)
+    by_name = dict(zip(squares.index, variance, strict=True))
+    floor = np.array([by_name.get((signal, "negative sequence"), 0.0) for signal, _ in by_name])
     floor = np.maximum(floor, SMALLEST_SPREAD**2)
     scaled = _by_group(away**2, features).mean().div(np.maximum(variance, floor), axis=0)
     others = (squares.to_numpy().sum(axis=1, keepdims=True) - squares.to_numpy()) / (healthy.sum() - 1)
@@ -44,7 +46,7 @@ def scaled_drift(features: pd.DataFrame, load: Complex, healthy: Mask) -> Drift:
     return _drift(scaled.T, unseen, lowest=3.0)
 
 
-def _by_group(squares: Real, features: pd.DataFrame) -> "pd.api.typing.DataFrameGroupBy":
+def _by_group(squares: Real, features: pd.DataFrame) -> Any:
     return pd.DataFrame(squares.T, index=features.columns).groupby(level=[0, 1], sort=False)
 
 

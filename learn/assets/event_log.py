@@ -1,5 +1,6 @@
 """A log of events and a list of faults, read onto one clock and one set of feeders."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...feeders.arrays import Index, Mask
-from ...feeders.cells import is_missing
+from ...feeders.cells import is_missing, parse_numbers
 from ...feeders.errors import InputError, first_few, suggestion
 from ...feeders.tables import find_column, header_key
 from ...feeders.times import could_swap, date_orders, to_seconds, to_times
@@ -181,9 +182,10 @@ def _named(column: pd.Series) -> tuple[Index, tuple[str, ...]]:
     codes, cells = pd.factorize(column)
     texts = [" ".join(str(int(cell) if isinstance(cell, float) and cell % 1 == 0 else cell).split()) for cell in cells]
     commonest_last = np.argsort(np.bincount(codes[codes >= 0], minlength=len(texts)), kind="stable")
-    spelling = {texts[at].casefold(): texts[at] for at in commonest_last if texts[at]}
+    keys = [unicodedata.normalize("NFKC", text).casefold() for text in texts]
+    spelling = {keys[at]: texts[at] for at in commonest_last if texts[at]}
     rows = {name: row for row, name in enumerate(sorted(spelling.values()))}
-    return np.array([rows[spelling[text.casefold()]] if text else -1 for text in texts] + [-1])[codes], tuple(rows)
+    return np.array([rows[spelling[key]] if key else -1 for key in keys] + [-1])[codes], tuple(rows)
 
 
 def _long(duration: pd.Series, longer_than_s: float, source: str, notes: list[str]) -> Mask:
@@ -191,6 +193,8 @@ def _long(duration: pd.Series, longer_than_s: float, source: str, notes: list[st
     if unknown.all():
         notes.append("The faults have no durations, so all of them are of interest.")
         return unknown
+    if duration.attrs:  # read as text, so "4.115" has yet to be settled
+        duration = parse_numbers(duration.to_frame(), source).iloc[:, 0]
     seconds = to_seconds(duration)
     if (bad := ~(seconds >= 0) & ~unknown).any():
         raise InputError(f"{first_bad(duration, bad, source)}. Expected seconds, 0 or more, or a time like 0:03:20.")

@@ -98,7 +98,7 @@ def example_log(events: int = 153_000, faults: int = 3900, seed: int = 0) -> tup
 
 
 def example_recordings(
-    each: int = 20, seconds: float = 5.0, loads: tuple[str, ...] = tuple(LOADS), seed: int = 0
+    each: int = 20, seconds: float = 6.0, loads: tuple[str, ...] = tuple(LOADS), seed: int = 0
 ) -> Iterator[Recording]:
     """Simulated recordings at RATE_HZ, named like "loaded/brush_07", of each of CONDITIONS at each of `loads`.
 

@@ -44,7 +44,7 @@ def prepare_units(
 ) -> Units:
     notes: list[str] = []
     label = find_column(history.columns, failed, sources[0])
-    flags = _flags(history[label], sources[0])
+    flags = _flags(history.loc[:, label], sources[0])
     if unknown := int(np.isnan(flags).sum()):
         notes.append(f'{unknown:,} rows of the history have nothing under "{label}", and were not learned from.')
     history, flags = history.loc[~np.isnan(flags)], flags[~np.isnan(flags)]
@@ -59,14 +59,14 @@ def prepare_units(
     for name in history.columns:
         if name in dropped:
             continue
-        if reason := _useless(history[name]):
+        if reason := _useless(history.loc[:, name]):
             notes.append(f'"{name}" was not used: {reason}.')
             continue
         try:
-            twin = fleet[find_column(fleet.columns, name, sources[1])]
+            twin = fleet.loc[:, find_column(fleet.columns, name, sources[1])]
         except InputError as error:
             raise InputError(f'{error} The history has it: add it to the fleet, or pass --drop "{name}".') from None
-        past[str(name)], present[str(name)] = _pair(history[name], twin, sources[1], notes)
+        past[str(name)], present[str(name)] = _pair(history.loc[:, name], twin, sources[1], notes)
     if not past:
         raise InputError(f"{sources[0]}: no column is left to learn from. Add some that describe the units.")
     result = _outcome(fleet, sources[1], history, label, outcome)
@@ -100,7 +100,7 @@ def _outcome(fleet: pd.DataFrame, source: str, history: pd.DataFrame, label: Any
         named = keys[alike[-1]]
     elif header_key(named) in {header_key(name) for name in history.columns if name != label}:
         raise InputError(f'{source}: the outcome "{named}" is also a column of the history. Rename one of them.')
-    flags = _flags(fleet[find_column(fleet.columns, str(named), source)], source)
+    flags = _flags(fleet.loc[:, find_column(fleet.columns, str(named), source)], source)
     return flags if {0, 1} <= set(flags) else None
 
 
@@ -153,11 +153,11 @@ def _categories(past: pd.Series, present: pd.Series, notes: list[str]) -> tuple[
     )
     gone, unseen = set(before) - set(after), []
     for new in sorted(set(after) - set(before) - {""})[:100]:
-        spelling = present[after == new].iloc[0]
+        spelling = present.loc[after == new].iloc[0]
         alike = [old for old in gone if re.findall(r"\d+", old) == re.findall(r"\d+", new)]
         if nearest := get_close_matches(new, alike, n=1, cutoff=0.92):
             after[after == new] = nearest[0]
-            notes.append(f'"{past.name}": "{spelling}" was taken for "{past[before == nearest[0]].iloc[0]}".')
+            notes.append(f'"{past.name}": "{spelling}" was taken for "{past.loc[before == nearest[0]].iloc[0]}".')
         else:
             unseen.append(spelling)
     if unseen:

@@ -28,7 +28,7 @@ def load(table: Table, role: str, as_text: bool = False) -> tuple[pd.DataFrame, 
 
 def first_bad(column: pd.Series, bad: Mask, source: str) -> str:
     """The start of a message about the first cell that the mask `bad` marks."""
-    cells = column[bad]
+    cells = column.loc[bad]
     value = "an empty cell" if pd.isna(cells.iloc[0]) or cells.iloc[0] == "" else f'"{cells.iloc[0]}"'
     more = f" (and {len(cells) - 1:,} more)" if len(cells) > 1 else ""
     return f'{source}: row {cells.index[0]}, column "{column.name}": {value}{more}'

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import accumulate
 from math import comb
 
 import numpy as np
 import pandas as pd
-from mlxtend.frequent_patterns import apriori
+from mlxtend.frequent_patterns import apriori, fpgrowth
 
 from ...feeders.arrays import Index, Mask
 
@@ -69,6 +70,8 @@ def _mine(table: Mask, fewest: int, longest: int) -> list[Itemset]:
     if longest == 1:
         return [(column,) for column in columns.tolist()]
     support = (fewest - 0.5) / len(table)  # half a window short, so that rounding cannot lose a set
-    sets = apriori(pd.DataFrame(table[:, columns]), support, max_len=longest, low_memory=True)["itemsets"]
+    # FP-growth pays for each window and Apriori for each set; few windows are what make many sets frequent.
+    miner = fpgrowth if len(table) < 500 else partial(apriori, low_memory=True)
+    sets = miner(pd.DataFrame(table[:, columns]), support, max_len=longest)["itemsets"]
     names = columns.tolist()
     return [tuple(names[item] for item in sorted(items)) for items in sets]

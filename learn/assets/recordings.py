@@ -57,15 +57,13 @@ def read_recordings(files: dict[str, Path], channels: Sequence[str], notes: list
     skipped, layouts = [], {}
     for name, path in files.items():
         table = read_table(path)
-        numeric = (
-            [header for header in table if np.isfinite(to_numbers(table[header].iloc[:50])).mean() > 0.5]
-            if len(table)
-            else []
-        )
+        numeric = [header for header in table.columns if not _is_words(table.loc[:, header])]
         if len(numeric) < table.shape[1] and (len(numeric) < 3 or header_key(table.columns[0]).startswith("file")):
             skipped.append(name)
             continue
-        headers = list(table.columns) if channels else [header for header in numeric if not _is_clock(table[header])]
+        headers = (
+            list(table.columns) if channels else [header for header in numeric if not _is_clock(table.loc[:, header])]
+        )
         chosen = choose_channels(headers, channels, str(path))
         layouts.setdefault("; ".join(_described(signal, columns) for signal, columns in chosen.items()))
         yield Recording(name, **{signal: _samples(table, columns, path) for signal, columns in chosen.items()})
@@ -74,10 +72,16 @@ def read_recordings(files: dict[str, Path], channels: Sequence[str], notes: list
         notes.append(f"Not recordings, and left out: {first_few(skipped, 20)}.")
 
 
+def _is_words(column: pd.Series) -> bool:
+    """Names and dates, as against numbers that are only badly spelled."""
+    top = column.iloc[:50]
+    return top.dtype.kind not in "if" and top.astype(str).str.contains(r"[^\W\deE]|:").sum() > len(top) / 2
+
+
 def _is_clock(column: pd.Series) -> bool:
     """A time or a sample number only ever rises."""
     values = to_numbers(column)
-    return bool(np.all(np.diff(values) >= 0) and values[-1] > values[0])
+    return bool(len(values) and np.all(np.diff(values) >= 0) and values[-1] > values[0])
 
 
 def _described(signal: str, columns: list) -> str:
@@ -86,10 +90,10 @@ def _described(signal: str, columns: list) -> str:
 
 
 def _samples(table: pd.DataFrame, columns: list, path: Path) -> Real:
-    samples = np.column_stack([to_numbers(table[header]) for header in columns])
+    samples = np.column_stack([to_numbers(table.loc[:, header]) for header in columns])
     for header, values in zip(columns, samples.T, strict=True):
         if not np.isfinite(values).all():
-            column = table[header].rename(header if isinstance(header, str) else header + 1)
+            column = table.loc[:, header].rename(header if isinstance(header, str) else header + 1)
             raise InputError(
                 f"{first_bad(column, ~np.isfinite(values), str(path))}. Expected a number for every sample. "
                 "Correct it, or cut the recording short there."

@@ -19,7 +19,6 @@ from ...feeders.arrays import Real
 
 # (past units, their failures, units to score, seed) -> a score for each: the higher, the likelier to fail
 Ranker = Callable[[pd.DataFrame, Real, pd.DataFrame, int], Real]
-FOLDS = 5
 
 
 def calibrated_risk(
@@ -27,7 +26,8 @@ def calibrated_risk(
 ) -> tuple[Real, Real]:
     """The probability of failure of each past unit, from a model that never saw it, and of each present unit."""
     held_out = np.empty(len(past))
-    for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(past, failed):
+    folds = 3 if failed.sum() > 300 else 5  # a short history cannot spare a third of its failures
+    for train, test in StratifiedKFold(folds, shuffle=True, random_state=seed).split(past, failed):
         held_out[test] = ranker(past.iloc[train], failed[train], past.iloc[test], seed)
     centre = held_out.mean()
 

@@ -28,7 +28,7 @@ def six_removed(past: pd.DataFrame, failed: Real) -> list[str]:
     named = [next((name for name in past if header_key(name).startswith(start)), None) for start in REMOVED]
     if all(named):
         return [str(name) for name in named]
-    ranked = sorted(past.columns, key=lambda name: mutual_info_score(failed, levels(past[name])))
+    ranked = sorted(past.columns, key=lambda name: mutual_info_score(failed, levels(past.loc[:, name])))
     return ranked[: min(6, len(ranked) * 6 // 15)]
 
 
@@ -40,7 +40,7 @@ def paper_columns(
     encoder = encode(past.loc[:, informative], StandardScaler())
     k_means = elbow(k_means_up_to(encoder.fit_transform(past[informative]), 8, seed, starts=2))
     past, present = (
-        table.assign(**{CLUSTER: k_means.predict(encoder.transform(table[informative])).astype(str).astype(object)})
+        table.assign(**{CLUSTER: list(map(str, k_means.predict(encoder.transform(table[informative]))))})
         for table in (past, present)
     )
     chosen = _forward_selection(past, failed, seed)
@@ -58,7 +58,7 @@ def svm(past: pd.DataFrame, failed: Real, present: pd.DataFrame, seed: int) -> R
 
 def _most_informative(past: pd.DataFrame, failed: Real) -> list[str]:
     """Greedily, the columns that say most about failure and least about those already taken."""
-    binned = {name: levels(past[name]) for name in past.columns}
+    binned = {name: levels(past.loc[:, name]) for name in past.columns}
     merit = {name: mutual_info_score(failed, column) for name, column in binned.items()}
     chosen: list[str] = []
     while merit and len(chosen) < CLUSTERED_COLUMNS:

@@ -42,7 +42,7 @@ def open_window(log: EventLog, window_us: int, support: float) -> Window:
     start, stop = log.events.span(faults, window_us)
     # Events that lie in no window cannot be in a rule, and a log of free text has very many of them.
     cover = (np.bincount(start, minlength=len(log.kind) + 1) - np.bincount(stop, minlength=len(log.kind) + 1)).cumsum()
-    candidates = np.flatnonzero(np.bincount(log.kind, cover[:-1]) >= fewest)
+    candidates = np.flatnonzero(np.bincount(log.kind, cover[:-1]) >= fewest).tolist()
     holds = {kind: held for kind in candidates if (held := log.occurs(kind, start, stop)).sum() >= fewest}
     concluded = {
         f"{field}={names[row]}": codes[log.of_interest] == row
@@ -103,25 +103,52 @@ def find_rules(window: Window, thresholds: Thresholds) -> tuple[Rules, int | Non
 def chance(rules: Rules) -> tuple[Real, Real]:
     """Each rule's p-value, and the number of rules that it must be weighed against in this window.
 
-    Faults whose windows overlap share their events, and are one piece of evidence. A feeder has its own usual events
-    and causes, so it is compared with itself. Under chance, a rule's count is then a sum of hypergeometric variables,
-    whose upper tail the binomial of the same mean bounds (Hoeffding).
+    Faults whose windows overlap share their events, and are one piece of evidence. A rule must beat both kinds of
+    chance: the causes dealt at random among the faults, and the names dealt at random among the events.
     """
     window = rules.window
     apart = _independent(window.faults, abs(window.window_us))
-    feeder, concluded, holds = window.faults.feeder[apart], window.concluded[apart], pack(window.holds[apart])
-    stratum = np.where(np.bincount(feeder)[feeder] >= OWN_STRATUM, feeder, -1)
-    usual = pd.DataFrame(concluded, dtype=np.float32).groupby(stratum).transform("mean").to_numpy()
-    mean = np.zeros(len(rules.sets))
-    for rows, bits in combine(holds, rules.sets):
-        expected = np.unpackbits(bits.view(np.uint8), axis=1, count=len(feeder)) @ usual
-        mean[rows] = expected[np.arange(len(bits)), rules.consequent[rows]]
-    held, both = rules.counts(holds, pack(concluded))
-    trials = np.maximum(1, np.minimum(held, concluded.sum(axis=0)[rules.consequent]))
-    p_value = np.where(both >= mean + 1, bdtrc(both - 1, trials, np.minimum(1, mean / trials)), 1.0)
+    held, both = rules.counts(pack(window.holds[apart]), pack(window.concluded[apart]))
+    concluded = window.concluded[apart].sum(axis=0)[rules.consequent]
+    p_value = _tail(both, np.minimum(held, concluded), _expected_by_feeder(rules, apart))
+    if len(window.log.kinds) > 1:
+        p_value = np.maximum(p_value, _tail(both, concluded, _expected_by_traffic(rules, apart)))
     # Every rule that could have been found counts, not only those that were. Length n gets 1 / (n² + n) of the risk.
     length = 1 + np.count_nonzero(np.diff(rules.sets), axis=1)
     return p_value, comb(len(window.kinds), length) * len(window.consequents) * length * (length + 1)
+
+
+def _tail(seen: Index, trials: Index, mean: Real) -> Real:
+    """The chance of `seen` or more. The binomial bounds any sum of independent trials with that mean (Hoeffding)."""
+    trials = np.maximum(1, trials)
+    return np.where(seen >= mean + 1, bdtrc(seen - 1, trials, np.minimum(1, mean / trials)), 1.0)
+
+
+def _expected_by_feeder(rules: Rules, among: Mask) -> Real:
+    """Each rule's count with the causes dealt at random: within each feeder, which has its usual events and causes."""
+    window = rules.window
+    feeder = window.faults.feeder[among]
+    stratum = np.where(np.bincount(feeder)[feeder] >= OWN_STRATUM, feeder, -1)
+    usual = pd.DataFrame(window.concluded[among], dtype=np.float32).groupby(stratum).transform("mean").to_numpy()
+    mean = np.zeros(len(rules.sets))
+    for rows, bits in combine(pack(window.holds[among]), rules.sets):
+        expected = np.unpackbits(bits.view(np.uint8), axis=1, count=len(feeder)) @ usual
+        mean[rows] = expected[np.arange(len(bits)), rules.consequent[rows]]
+    return mean
+
+
+def _expected_by_traffic(rules: Rules, among: Mask) -> Real:
+    """At most each rule's count with the events' names dealt at random: a busy window holds more of every kind."""
+    window, log = rules.window, rules.window.log
+    start, stop = log.events.span(window.faults.where(among), window.window_us)
+    by_size = pd.DataFrame(window.concluded[among]).groupby(stop - start).sum()
+    share = np.bincount(log.kind)[window.kinds] / len(log.kind)
+    present = 1 - (1 - np.r_[share, 1][:, None]) ** by_size.index.to_numpy()  # (kind, size); the last is for padding
+    sets = np.where(np.diff(rules.sets, prepend=-1) == 0, -1, rules.sets)
+    mean = np.zeros(len(sets))
+    for rows, chances in combine(present, sets, np.multiply):
+        mean[rows] = np.sum(chances * by_size.to_numpy().T[rules.consequent[rows]], axis=1)
+    return mean
 
 
 def false_discovery_rates(p_value: Real, rivals: Real) -> Real:

@@ -27,7 +27,7 @@ def screen_columns(past: pd.DataFrame, failed: Real) -> pd.DataFrame:
     """
     rows = []
     for name in past.columns:
-        level = levels(past[name])
+        level = levels(past.loc[:, name])
         explained = _explained(level, failed)
         rows.append(
             {"column": name, "explained": explained, "suspicious": explained >= DECISIVE or _marks(level, failed)}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import cast
 
 import numpy as np
 from scipy.fft import next_fast_len, rfft
@@ -96,9 +97,9 @@ def _stator_frequency(name: str, signals: dict[str, Real], rate_hz: float, nomin
 
 def _peak_hz(samples: Real, rate_hz: float, lowest_hz: float, highest_hz: float) -> float:
     """The strongest line of the spectrum, refined by a parabola through its logarithm."""
-    size = next_fast_len(2 * len(samples), real=True)
+    size = cast(int, next_fast_len(2 * len(samples), real=True))
     spectrum = np.asarray(rfft((samples - samples.mean(axis=0)).T * np.hanning(len(samples)), size))
-    power = np.sum(spectrum.real**2 + spectrum.imag**2, axis=0)
+    power = np.sum(np.abs(spectrum) ** 2, axis=0)
     lowest = max(1, round(lowest_hz / rate_hz * size))
     peak = lowest + int(power[:-1][lowest : round(highest_hz / rate_hz * size) + 1].argmax())
     left, top, right = np.log(power[peak - 1 : peak + 2] + 1e-300)

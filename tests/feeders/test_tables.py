@@ -26,6 +26,7 @@ def read(tmp_path, text, encoding="utf-8", **options):
         "unit\tkVA\tárea\r007\t37.5\trural\r012\t1.25E+03\turban\r",
         'Fleet, by size\n\n,unit , kVA,área,\n,,,,\n,007, 37.5 ,rural,\n\n,012,"1,250",urban,\n,,,,\n',
         "sep=;\nunit;kVA;área\n007;37,5;rural\nunit;kVA;área\n012;1 250;urban\n",
+        "unit,kVA,área\n,[kVA],\n007,37.5,rural\n012,1250,urban",
         "# made by hand, on Monday, in a hurry\n# and, again, here\nunit,kVA,área\n007,37.5,rural\n012,1250,urban",
     ],
 )

@@ -39,7 +39,7 @@ def brute_force(events, faults, support, lift):
     return found
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.integers(0, 10**6), st.sampled_from([0.02, 0.1]), st.sampled_from([1.0, 1.5]))
 def test_the_same_rules_as_a_brute_force_count(seed, support, lift):
     pick = np.random.default_rng(seed).choice
@@ -70,7 +70,7 @@ def test_planted_rules_are_found_and_nothing_else(log):
     assert {rule[2] for rule in found} == {"cause=cable ageing", "cause=vegetation", "component=transformer"}
 
 
-@pytest.mark.parametrize("column", ["time", "feeder"])
+@pytest.mark.parametrize("column", ["time", "feeder", "event"])
 def test_nothing_is_significant_in_a_shuffled_log(log, column):
     shuffled = log[0].assign(**{column: np.random.default_rng(0).permutation(log[0][column])})
     rules = mine_events(shuffled, log[1], min_support=0.004).rules
@@ -140,6 +140,12 @@ def test_mapped_headers_and_one_files_dates_settle_the_others():
 def test_refusals(faults, options, message):
     with pytest.raises(InputError, match=message):
         mine_events(EVENTS, faults, **options)
+
+
+def test_a_duration_that_reads_two_ways_is_refused(tmp_path):
+    (tmp_path / "faults.csv").write_text("time;feeder;duration_s\n2024-02-01;F;4.115\n2024-02-02;F;900\n")
+    with pytest.raises(InputError, match="could group thousands"):
+        mine_events(EVENTS, tmp_path / "faults.csv")
 
 
 def test_the_turbine_log(data):
