@@ -19,7 +19,7 @@ from ..simulate.study_reader import about
 from .estimator import Progress
 from .instruments import METERING, Instruments
 from .phasors import Phasors
-from .placement_evidence import Evidence, loop_features
+from .placement_evidence import Evidence, Labels, loop_features
 from .placement_sections import SAMPLES, Sections, cut_sections, meter_name
 
 CONDITIONS = 50  # for each switch state
@@ -142,4 +142,5 @@ def _weigh(
     section = sections.of_line[line]
     place = section + len(sections.heads) * cases["switching_index"]
     testing = cases["condition_index"] % TESTING == 0
-    return Evidence.of(own, others, place, section, sections.zones[section], sections.weight_km[line], testing)
+    labels = Labels(place, section, sections.zones[section], cases["distance_km"], sections.weight_km[line], testing)
+    return Evidence.of(own, others, labels)
