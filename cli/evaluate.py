@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         if args.report:
             from ..report.evaluation import write_report
 
-            write_report(model, database, args.report, args.force)
+            write_report(model, database, args.report, args.force, evaluation=evaluation)
             result["report"] = args.report
     if args.min_accuracy is not None:
         result |= {"min_accuracy": args.min_accuracy, "passed": result["accuracy"] >= args.min_accuracy}

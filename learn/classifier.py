@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..feeders.arrays import Index, Mask, Real
 from ..feeders.errors import InputError, suggestion
 from .estimator import Estimator, Labels, Progress, chunks, per_event, pick, weights_of
-from .features import KINDS, SHAPES, Changes, PerUnit, envelope_features, type_features
+from .features import IMPEDANCE, KINDS, SHAPES, Changes, PerUnit, envelope_features, type_features
 from .instruments import METERING, Instruments
 from .network import Network, softmax
 from .phasors import Phasors
@@ -130,15 +130,27 @@ class TypeClassifier(Estimator):
 
     def _learn_familiar(self, events: Phasors, rng: np.random.Generator) -> None:
         size = draw_size(events)
-        events = events[np.sort(rng.permutation(len(events))[: 5 * size])]
+        # Bolted faults near the source are rare in a sweep, yet ordinary: the strong are drawn more often.
+        strength = (np.abs(events.i_fault - events.i_pre).max(axis=2) * self.per_unit_.volts).max(axis=1)
+        drawn = pick(1 + strength / self.per_unit_.power_va, 3 * size, rng)
+        events = events[drawn]
         kinds, rolls = self.sort(events, rng)
         self.familiar_ = {}
         for kind in np.unique(kinds):
             rows = pick((kinds == kind).astype(float), size // 2, rng)
             per_unit = PerUnit.of(events[rows])
-            changes = per_unit.changes(rough(self.instruments).measure(events[rows], rng), rolls[rows])
-            features = envelope_features(changes, kind, rolls[rows], self.instruments.synchronised)
-            self.familiar_[_name(kind)] = Familiar(per_unit, Envelope.of(features, len(np.unique(rows))))
+            readings = (
+                self.instruments.measure(events[rows], rng),
+                roughly_measured(events[rows], self.instruments, rng),
+            )
+            own, rough = (
+                envelope_features(per_unit.changes(each, rolls[rows]), kind, rolls[rows], self.instruments.synchronised)
+                for each in readings
+            )
+            # Rough readings can swamp a weak fault's current, which must not make every resistance familiar.
+            swamped = np.hypot(*rough[:, IMPEDANCE].T) > 2 * np.hypot(*own[:, IMPEDANCE].T).max()
+            features = np.vstack([own, rough[~swamped]])
+            self.familiar_[_name(kind)] = Familiar(per_unit, Envelope.of(features, len(np.unique(drawn[rows]))))
 
 
 def type_classes(types: Labels) -> tuple[Labels, Index]:
@@ -157,10 +169,14 @@ def as_answered(types: Labels, classes: Labels) -> Labels:
     return np.where(np.isin(types, ("ABC", "ABCG")), name, types)
 
 
-def rough(instruments: Instruments) -> Instruments:
-    """The worst instruments whose events still count as familiar: a relay's, read from a few cycles of waveform."""
+def roughly_measured(events: Phasors, instruments: Instruments, rng: np.random.Generator) -> Phasors:
+    """The worst readings that still count as familiar: a relay's, estimated from a few cycles of waveform."""
     least = {"gain": 0.01, "phase_rad": 0.01, "noise": 0.004, "fault_current": 0.015}
-    return replace(instruments, **{name: max(value, getattr(instruments, name)) for name, value in least.items()})
+    rough = replace(instruments, **{name: max(value, getattr(instruments, name)) for name, value in least.items()})
+    measured = rough.measure(events, rng)
+    # An error in the frequency turns the fault's window against the one before it.
+    slip = np.exp(1j * rng.normal(0, 0.007, (*events.shape[:2], 1))).astype(np.complex64)
+    return replace(measured, v_fault=measured.v_fault * slip, i_fault=measured.i_fault * slip)
 
 
 def draw_size(events: Phasors) -> int:

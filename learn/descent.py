@@ -30,7 +30,6 @@ def fit_network(
     loss: Loss = cross_entropy,
     batch: int = 512,
     rate: float = 0.005,
-    decay: float = 0.0,
     activation: str = "relu",
     seed: int = 0,
     watch: Callable[[int, Network], bool | None] | None = None,
@@ -53,16 +52,16 @@ def fit_network(
             gradients = torch.autograd.grad(loss(signal, *targets), layers)
             schedule = min(1.0, (step + 1) / min(50, steps / 10)) * (1 - step / steps)
             for optimiser, gradient in zip(optimisers, gradients, strict=True):
-                optimiser.step(gradient, rate * schedule, decay)
+                optimiser.step(gradient, rate * schedule)
             if watch and watch(step + 1, network):
                 break
     return network
 
 
-def place_loss(scores: Tensor, positions: Tensor, place: Tensor, ruler: Tensor, position: Tensor, pw) -> Tensor:
+def place_loss(scores: Tensor, positions: Tensor, place: Tensor, ruler: Tensor, position: Tensor) -> Tensor:
     """The surprise at the true place, and the error of position along it where it has a ruler."""
     error = positions.gather(1, ruler.clamp(min=0)[:, None])[:, 0] - position
-    return cross_entropy(scores, place) + pw * (error.abs() * (ruler >= 0)).mean()
+    return cross_entropy(scores, place) + 0.5 * (error.abs() * (ruler >= 0)).mean()
 
 
 @contextmanager
@@ -106,7 +105,7 @@ class _Soap:
         self.covariances = [torch.zeros(size, size) for size in layer.shape]
         self.bases = [torch.eye(size) for size in layer.shape]
 
-    def step(self, gradient: Tensor, rate: float, decay: float) -> None:
+    def step(self, gradient: Tensor, rate: float) -> None:
         for covariance, side in zip(self.covariances, (gradient, gradient.T), strict=True):
             covariance.addmm_(side, side.T, beta=MEMORY, alpha=1 - MEMORY)
         if self.steps % STEPS_PER_BASIS == 0:
@@ -117,9 +116,7 @@ class _Soap:
         self.mean.lerp_(turned, 1 - MOMENTUM)
         self.square.lerp_(turned.square_().add_(1e-20), 1 - MEMORY)
         unbiased = math.sqrt(1 - MEMORY**self.steps) / (1 - MOMENTUM**self.steps)
-        self.layer.addmm_(
-            left @ (self.mean / self.square.sqrt().add_(1e-8)), right.T, beta=1 - rate * decay, alpha=-rate * unbiased
-        )
+        self.layer.addmm_(left @ (self.mean / self.square.sqrt().add_(1e-8)), right.T, alpha=-rate * unbiased)
 
     def _turn_bases(self) -> None:
         bases = [torch.linalg.eigh(c.double() + 1e-12 * torch.eye(len(c)))[1].float() for c in self.covariances]

@@ -75,6 +75,15 @@ class Evaluation:
         masks = (np.isin(types, [name for name in SHAPES if SHAPES[name][0] == kind]) for kind in range(len(KINDS)))
         return {name: mask for name, mask in zip(KINDS, masks, strict=True) if mask.any()}
 
+    @cached_property
+    def baselines(self) -> dict[str, dict[str, float]]:
+        """The classical locators' scores on the headline's events. A type model has none."""
+        if self.model.kind == "type":
+            return {}
+        from .baselines import baseline_scores
+
+        return baseline_scores(self.cases, self.headline.events)
+
     def summary(self) -> dict[str, Any]:
         """The scores as JSON can hold them."""
         constant = {"accuracy": commonest(self.truth, self.weights)}
@@ -91,7 +100,7 @@ class Evaluation:
             "accuracy_is": "exact" if self.headline is self.exact else "with_errors",
             "with_errors": self._trial_summary(self.with_errors),
             "exact": self._trial_summary(self.exact),
-            "baselines": {"constant": constant},
+            "baselines": {"constant": constant, **self.baselines},
             "notes": list(self.notes),
         }
 

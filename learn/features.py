@@ -21,6 +21,7 @@ SEQUENCES = (np.array([[1, 1, 1], [A**2, 1, A], [A, 1, A**2]]) / 3).astype(np.co
 _EARTH, _BETWEEN, _RETURN = [1, 0, 0], np.array([0, A**2, -A]) / (A**2 - A), [0, -(A**2), -A]
 LOOPS = [np.array(loops, np.complex64).T for loops in ([_EARTH], [_BETWEEN], [_BETWEEN, _RETURN], [[1 / 3] * 3])]
 
+IMPEDANCE = slice(0, 2)  # the columns of envelope_features that hold the faulted loop's R and X
 DEAD_PU = 0.05  # a phase with less voltage than this is absent
 NOTHING_PU = 1e-4  # a change smaller than this is no change
 LIGHT_LOAD_PU = 2e-3
@@ -108,8 +109,8 @@ def place_features(changes: Changes, kind: int, roll: Index, synchronised: bool)
 
 
 def envelope_features(changes: Changes, kind: int, roll: Index, synchronised: bool) -> Real:
-    """The changes, scaled so that instrument errors are of one size in weak faults and strong ones."""
-    size = 0.2 + _over_phases(np.maximum, np.abs(changes.dv)).max(axis=1)[:, None, None]
+    """The changes, scaled so that they stay bounded, and their errors of one size, from weak faults to bolted ones."""
+    size = 0.2 + _over_phases(np.maximum, np.abs(changes.dv) + 0.1 * np.abs(changes.di)).max(axis=1)[:, None, None]
     impedance = _faulted_loops(changes, kind)[1][:, :1]
     return _table([impedance, changes.dv / size, changes.di / size, *_before(changes, roll, synchronised)])
 

@@ -1,5 +1,6 @@
 """The locator: the type first, then one network for each kind of fault, which ranks places and gives the distance."""
 
+import math
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -17,7 +18,12 @@ from .phasors import Phasors
 from .scaling import Whitening
 from .splits import held_back
 
-BATCH = 512
+BATCH = 768
+RATE = 0.01
+MOST_PASSES = 25  # over the training cases: more, and a small database is learned by heart
+FEWEST_STEPS = 400
+# Each kind's share of the steps. Without an earth path there is less to tell branches apart by, and so less to learn.
+EFFORT = (0.6, 0.3, 1.0, 0.25)
 MOST_RULERS = 256  # places with a distance output of their own: the longest. A shorter one gives its middle.
 RANKS = 5
 
@@ -92,7 +98,7 @@ class Locator(Estimator):
 
     instruments: Instruments = METERING
     hidden: tuple[int, ...] = (128, 128)
-    steps: int = 4000  # for each kind of fault, at most
+    steps: int = 5000  # for one kind of fault, at most
     seed: int = 0
 
     n_meters_: int = field(init=False, repr=False)
@@ -216,41 +222,39 @@ class Locator(Estimator):
         features, rows = examples(learning)
         cuts = -(-64 // count)  # where there are few places, their parts show which way distance runs
         parts = cuts * lessons.place[rows] + np.clip((lessons.position[rows] + 1) / 2 * cuts, 0, cuts - 1).astype(int)
-        whitening = Whitening.of(features, 1e-3, SPREAD).toward(features, parts, FLOOR)
+        # Instrument errors blur the thinnest directions. Without errors, those just name the operating condition.
+        spread, floor = (0.02, 5e-4) if self.instruments.exact else (1e-3, 3e-3)
+        whitening = Whitening.of(features, 1e-3, spread).toward(features, parts, floor)
         sizes = [whitening.axes.shape[1], *self.hidden, count + self.places_.ruler.max() + 1]
-        steps = min(self.steps, max(300, EPOCHS * np.count_nonzero(learning) // BATCH))
+        steps = max(FEWEST_STEPS, MOST_PASSES * int(learning.sum()) // BATCH)
+        steps = min(steps, math.ceil(EFFORT[lessons.kind] * self.steps))
         network = fit_network(
             draw,
             sizes,
             steps,
-            loss=lambda output, *targets: place_loss(GAIN * output[:, :count], output[:, count:], *targets, PW),
+            loss=lambda output, *targets: place_loss(output[:, :count], output[:, count:], *targets),
             batch=BATCH,
             rate=RATE,
-            decay=DECAY,
             seed=self.seed,
             watch=lambda step, _: progress(step, steps),
         )
         if not lessons.checking.any():
-            return PlaceExpert(whitening, network, 1 / GAIN)
+            return PlaceExpert(whitening, network, 1.0)
         features, rows = examples(lessons.checking)
         return PlaceExpert(
             whitening,
             network,
-            1 / GAIN * _temperature(GAIN * network(whitening(features))[:, :count], lessons.place[rows]),
+            _temperature(network(whitening(features))[:, :count], lessons.place[rows]),
         )
 
 
-GAIN, PW = 1, 1
-SPREAD, FLOOR, EPOCHS, RATE, DECAY = 5e-3, 5e-4, 20, 0.01, 0.0
-
-
 def _temperature(scores: Real, truth: Index) -> float:
-    """The divisor of the scores under which `truth` is likeliest."""
-    low, high = 0.7, 20.0
-    right = scores[np.arange(len(truth)), truth].mean()
-    for _ in range(10):  # the likelihood peaks where the expected score is the true place's
+    """The divisor of the scores under which the likeliest place is right as often as it claims."""
+    low, high = 0.9, 20.0
+    right = (np.sum(scores.argmax(axis=1) == truth) + 0.5) / (len(truth) + 1)
+    for _ in range(10):
         middle = (low * high) ** 0.5
-        low, high = (middle, high) if (softmax(scores / middle) * scores).sum(axis=1).mean() > right else (low, middle)
+        low, high = (middle, high) if softmax(scores / middle).max(axis=1).mean() > right else (low, middle)
     return (low * high) ** 0.5
 
 

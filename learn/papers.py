@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..feeders.arrays import Index, Mask, Real
-from .classifier import draw_size, rough, type_classes
+from .classifier import draw_size, roughly_measured, type_classes
 from .estimator import Estimator, Labels, Progress, blank, per_event, pick
 from .instruments import EXACT, Instruments
 from .network import Network
@@ -56,7 +56,7 @@ class _PaperEstimator(Estimator):
         features = self.features(self.instruments.measure(events, rng))
         self.scaling_ = MinMax.of(features)
         rows = pick(np.ones(len(events)), draw_size(events), rng)
-        self.envelope_ = Envelope.of(self._scaled(rough(self.instruments).measure(events[rows], rng)), len(events))
+        self.envelope_ = Envelope.of(self._scaled(roughly_measured(events[rows], self.instruments, rng)), len(events))
         return self.scaling_(features)
 
 

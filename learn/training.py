@@ -60,7 +60,7 @@ def train(
     line_zones = names_at(database.zones, database.table("line_zone_index")).tolist()
     trained_on = {
         "database": database.path.name,
-        "feeder": database.circuit.name,
+        "feeder": database.reader.attributes["feeder_name"],
         "frequency_hz": float(database.frequency_hz),
         "database_cases": len(database),
         "cases": len(cases),

@@ -15,8 +15,6 @@ from .phasors import Phasors
 from .scaling import Whitening
 from .svm import Svm
 
-SPREAD, FLOOR = 0.003, 0
-
 
 @dataclass(frozen=True, eq=False)
 class ZoneExpert:
@@ -29,9 +27,9 @@ class ZoneSvm(Estimator):
     """Zones from whitened loop features. An event that is unfamiliar, or no fault, gets no zone."""
 
     instruments: Instruments = METERING
-    cases: int = 12_000  # for each kind of fault
-    c: float = 30.0
-    gamma: float = 0.05
+    cases: int = 15_000  # for each kind of fault
+    c: float = 100.0
+    gamma: float = 0.01
     seed: int = 0
 
     n_meters_: int = field(init=False, repr=False)
@@ -66,7 +64,7 @@ class ZoneSvm(Estimator):
                 measured = self.instruments.measure(events[rows], rng)
                 changes = self.types_.familiar_[name].per_unit.changes(measured, rolls[rows])
                 features = place_features(changes, kind, rolls[rows], self.instruments.synchronised)
-                whitening = Whitening.of(features, 1e-3, SPREAD).toward(features, places[rows], FLOOR)
+                whitening = Whitening.of(features, 1e-3, 3e-3).toward(features, places[rows], 0.0)
                 self.experts_[name] = ZoneExpert(
                     whitening, Svm.fit(whitening(features), zones[rows], self.c, self.gamma)
                 )

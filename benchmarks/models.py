@@ -1,0 +1,199 @@
+"""The models' accuracy and speed: python benchmarks/models.py [TABLE...] [--ieee123 IEEE123Master.dss]
+
+Every score is weighted by line length, and comes from a database simulated with another seed unless it says otherwise.
+"""
+
+import argparse
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from faultsweep.feeders.builtin import DG66_FAULT_BUSES
+from faultsweep.learn import EXACT, METERING, PROTECTION, Phasors, evaluate, train
+from faultsweep.simulate import Database, make_study, simulate
+
+EARTH = ["AG", "BG", "CG"]
+GROUPS = {"AG, BG, CG": EARTH, "ABG, BCG, CAG": ["ABG", "BCG", "CAG"], "AB, BC, CA, ABC": ["AB", "BC", "CA", "ABC"]}
+ALONG_LINES = {"types": "all", "lines": "all", "resistance_ohm": {"min": 0, "max": 40}}
+ZONE_PAPER = {"types": ["AG"], "buses": "all", "resistance_ohm": [0.0002, 10, 20, 30, 40]}
+TYPE_PAPER = {"types": "all", "buses": list(DG66_FAULT_BUSES), "resistance_ohm": 0}
+
+
+class Bench:
+    def __init__(self, folder, ieee123):
+        self.folder, self.ieee123 = folder, ieee123
+        self.timings = []
+
+    def database(self, name, count, seed=0, feeder="rural75", faults=ALONG_LINES, zones=None, **conditions):
+        path = self.folder / f"{name}-{seed}.h5"
+        if path.exists():
+            return Database(path)
+        hertz = 50 if feeder == "dg66" else 60
+        varied = {
+            "count": count,
+            "load": {"min": 0.3, "max": 1.3},
+            "load_spread": 0.3,
+            "voltage_pu": {"min": 1.0, "max": 1.05},
+            "frequency_hz": {"min": hertz - 0.2, "max": hertz + 0.2},
+        }
+        keys = {"conditions": varied | conditions if count > 1 else {}, **({"zones": zones} if zones else {})}
+        return simulate(make_study(feeder=feeder, seed=seed, faults=faults, **keys), path, workers=1)
+
+    def train(self, title, kind, database, **options):
+        start = time.process_time()
+        model = train(kind, database, **options)
+        self.timings.append([f"train {kind}: {title}", f"{time.process_time() - start:.1f} s"])
+        return model
+
+    def time_answers(self, title, answer, database):
+        events = METERING.measure(Phasors.from_database(database.sample(100_000)), np.random.default_rng(0))
+        start = time.process_time()
+        answer(events)
+        self.timings.append([title, f"{len(events) / (time.process_time() - start):,.0f} events/s"])
+
+
+def table(header, rows):
+    print(
+        "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows]),
+        end="\n\n",
+        flush=True,
+    )
+
+
+def cells(scores, names):
+    return [f"{1000 * scores[name]:.0f} m" if name.endswith("_km") else f"{scores[name]:.2%}" for name in names]
+
+
+def locator_table(title, model, database):
+    names = ["zone", "zone_top_2", "line", "line_top_3", "distance_median_km"]
+    calibration = ["zone_calibration_error", "line_calibration_error"]
+    result = evaluate(model, database)
+    rows = []
+    for group, types in {**GROUPS, "all ten": None}.items():
+        chosen = np.isin(result.cases.fault_types, types) if types else None
+        rows.append([group, *cells(result.location_scores(result.headline, chosen), names + calibration)])
+    for name, scores in result.summary()["baselines"].items():
+        rows.append([f"all ten: {name}", *cells(scores, names), "", ""])
+    table([title, "zone", "zone in top 2", "line", "line in top 3", "median error", "ECE, zone", "ECE, line"], rows)
+    print(f"Flagged as unfamiliar: {result.headline.unfamiliar.sum()} of {len(result.cases):,}.\n")
+
+
+def locator(bench):
+    model = bench.train("rural75, 1.5 million cases", "locator", bench.database("rural75", 2000))
+    test = bench.database("rural75", 1000, seed=1)
+    locator_table("rural75", model, test)
+    bench.time_answers("locate", model.locate, test)
+    flag_table(bench, model, test)
+
+
+def flag_table(bench, model, test):
+    def at(resistance_ohm):
+        faults = ALONG_LINES | {"resistance_ohm": resistance_ohm}
+        return Phasors.from_database(bench.database(f"ohm{resistance_ohm}", 20, seed=1, faults=faults))
+
+    rng = np.random.default_rng(0)
+    events = Phasors.from_database(test.sample(20_000))
+    v_pre, i_pre, v_fault, i_fault = events.arrays
+    trials = {
+        "bolted faults": at(0),
+        "protection-class instruments": PROTECTION.measure(events, rng),
+        "100 Ω": at(100),
+        **{f"CT ratio x {k}": Phasors(v_pre, k * i_pre, v_fault, k * i_fault) for k in (0.5, 0.8, 1.25, 2)},
+        "phases b and c swapped": Phasors(*(array[..., [0, 2, 1]] for array in events.arrays)),
+        "another feeder (dg66)": Phasors.from_database(bench.database("dg66", 100, 1, "dg66")).at_meters([0]),
+    }
+    rows = [[name, f"{model.unfamiliar(METERING.measure(each, rng)).mean():.2%}"] for name, each in trials.items()]
+    table(["events", "flagged"], rows)
+
+
+def ieee123(bench):
+    if bench.ieee123:
+        feeder = {"feeder": bench.ieee123, "zones": 5}
+        model = bench.train("IEEE 123, 1.5 million cases", "locator", bench.database("ieee123", 2000, **feeder))
+        locator_table("IEEE 123", model, bench.database("ieee123", 500, seed=1, **feeder))
+
+
+def robustness(bench):
+    faults = ALONG_LINES | {"types": EARTH}
+    nominal = bench.database("earth", 2000, faults=faults)
+    varied = bench.database("earth-varied", 2000, faults=faults, line_impedance={"min": 0.93, "max": 1.07})
+    same = bench.database("earth", 300, seed=1, faults=faults)
+    off = bench.database("earth-off", 150, seed=1, faults=faults, line_impedance=[0.95, 1.05])
+    trials = {"as modelled": (same, METERING), "lines 5% off": (off, METERING), "protection": (same, PROTECTION)}
+    trainings = {
+        "as modelled": (nominal, METERING),
+        "lines ±7%": (varied, METERING),
+        "lines ±7%, protection": (varied, PROTECTION),
+    }
+    names = ["zone", "line_top_3", "distance_median_km", "line_calibration_error"]
+    rows = []
+    for trained, (database, instruments) in trainings.items():
+        model = train("locator", database, instruments=instruments)
+        for tested, (test, errors) in trials.items():
+            result = evaluate(model, test, instruments=errors)
+            rows.append([trained, tested, *cells(result.location_scores(result.headline), names)])
+    table(["trained", "tested", "zone", "line in top 3", "median error", "ECE, line"], rows)
+
+
+def accuracy_row(title, model, database):
+    result = evaluate(model, database)
+    trials = result.with_errors, result.exact
+    per_case = np.mean(result.headline.predicted == result.truth)
+    shares = [*map(result.accuracy_of, trials), per_case, result.summary()["baselines"]["constant"]["accuracy"]]
+    return [title, f"{len(result.cases):,}", *(f"{share:.2%}" for share in shares)]
+
+
+ACCURACY = ["cases", "with errors", "exact", "as trained, not weighted", "constant"]
+
+
+def zone(bench):
+    model = bench.train("rural75, ten types", "zone", bench.database("rural75", 2000))
+    test = bench.database("rural75", 1000, seed=1)
+    groups = {"AG": ["AG"], **GROUPS}
+    rows = [accuracy_row(name, model, test.where(fault_type=types).sample(50_000)) for name, types in groups.items()]
+    table(["zone SVM", *ACCURACY], rows)
+    bench.time_answers("predict, zone", model.predict, test)
+
+
+def zone_paper(bench):
+    database = bench.database("zone-paper", 200, faults=ZONE_PAPER)
+    new = bench.database("zone-paper", 200, seed=1, faults=ZONE_PAPER).sample(30_000)
+    models = {
+        "locator --exact": bench.train("the zone paper's cases, --exact", "locator", database, instruments=EXACT),
+        "zone --recipe paper": bench.train("the zone paper's cases, --recipe paper", "zone", database, recipe="paper"),
+    }
+    tests = {"kept back": database, "another seed": new}
+    rows = [
+        accuracy_row(f"{name}, {part}", model, test) for name, model in models.items() for part, test in tests.items()
+    ]
+    table(["75,000 bus faults", *ACCURACY], rows)
+
+
+def types(bench):
+    paper = bench.database("type-paper", 1, feeder="dg66", faults=TYPE_PAPER)
+    model = bench.train("the type paper's cases, --recipe paper", "type", paper, recipe="paper")
+    rows = [accuracy_row("--recipe paper, test part of 500 dg66 cases", model, paper)]
+    for feeder, counts in {"dg66": (500, 100), "rural75": (2000, 1000)}.items():
+        model = bench.train(feeder, "type", bench.database(feeder, counts[0], feeder=feeder))
+        rows.append(accuracy_row(f"default, {feeder}", model, bench.database(feeder, counts[1], 1, feeder)))
+    bench.time_answers("predict, type", model.predict, bench.database("rural75", 1000, seed=1))
+    table(["type classifier", *ACCURACY], rows)
+
+
+def main():
+    tables = {each.__name__: each for each in (locator, ieee123, robustness, zone, zone_paper, types)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"of {', '.join(tables)} (default: all)")
+    parser.add_argument("--ieee123", type=Path, help="the IEEE 123-bus feeder's OpenDSS script")
+    args = parser.parse_args()
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        bench = Bench(Path(folder), args.ieee123)
+        for name in args.tables or tables:
+            tables[name](bench)
+        table(["on one core", "CPU time or rate"], bench.timings)
+
+
+if __name__ == "__main__":
+    main()
