@@ -150,6 +150,9 @@ class Device:
     stamps: tuple[Stamp, ...] = ()
     rated_a: float = 0.0  # an inverter's, in one branch
     limit_pu: float | None = None  # an inverter's own current limit, where the network states one
+    # (branch,): its admittance as saved over its rated one. Some load models jump at the edge of their band, so that
+    # the load flow has several solutions; starting here finds the saved one.
+    saved_share: Complex | None = None
 
 
 Part = Line | Element | Source | Device

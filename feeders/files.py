@@ -26,8 +26,9 @@ def read_bytes(path: PathLike, limit_mb: float) -> bytes:
 
 
 def decode(data: bytes, path: PathLike, encodings: Sequence[str] = WESTERN) -> str:
-    """`data` as text, in the likeliest of `encodings`."""
-    text = from_bytes(data, cp_isolation=list(encodings), threshold=1.0).best()
+    """`data` as text, in the likeliest of `encodings`: UTF-8 whenever it is valid, as it never is by chance."""
+    found = from_bytes(data, cp_isolation=list(encodings), threshold=1.0)
+    text = min(found, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if text is None:
         raise InputError(f"{path}: this is not text in an encoding that we know. Save it as UTF-8.")
     return str(text)

@@ -9,9 +9,12 @@ from ..feeders.circuit import Circuit
 from .blocks import solve_block
 from .fault_types import FAULT_TYPES
 from .job import Job
+from .meters import default_meters
 from .solver.admittance import evaluate
 from .study_reader import make_study
 from .zones import zone_names
+
+UNEARTHED_SHARE = 0.05
 
 
 def survey(circuit: Circuit) -> dict[str, Any]:
@@ -30,8 +33,15 @@ def survey(circuit: Circuit) -> dict[str, Any]:
     ports, topology, flow = network.ports[: len(buses), :3], network.topology, network.flow
     live = topology.energised[ports]
     nominal_v = np.array([bus.voltage_kv for bus in buses])[:, None] * 1e3 / np.sqrt(3)
-    voltage_pu = np.where(live, abs(before.v[0, network.nodal.numbers[ports]]) / nominal_v, np.inf)
+    volts = before.v[0, network.nodal.numbers[ports]]
+    # Where earth faults draw next to nothing, the voltage to earth floats, and that between phases is what counts.
+    most_a = np.zeros((len(buses), 2))
+    np.maximum.at(most_a, (cases["bus_index"], (cases["fault_type"] < 3).astype(int)), amperes)
+    floats = most_a[:, 1:] < UNEARTHED_SHARE * most_a[:, :1]
+    between_v = np.where(live & np.roll(live, -1, axis=1), abs(volts - np.roll(volts, -1, axis=1)) / np.sqrt(3), np.inf)
+    voltage_pu = np.where(floats, between_v, np.where(live, abs(volts), np.inf)) / nominal_v
     lowest_bus, lowest_phase = np.unravel_index(voltage_pu.argmin(), voltage_pu.shape)
+    phase = "abca"[lowest_phase : lowest_phase + 1 + floats[lowest_bus, 0]]
     across_v = before.v[0, flow.branches.ends[:, 0]] - before.v[0, flow.branches.ends[:, 1]]
     drawn_kva = abs(across_v) ** 2 * before.y[0, network.nodal.flat.branch_entries].conj() / 1e3
 
@@ -62,10 +72,10 @@ def survey(circuit: Circuit) -> dict[str, Any]:
         "load_kw": float(drawn_kva[flow.consumes].real.sum()),
         "load_kvar": float(drawn_kva[flow.consumes].imag.sum()),
         "other_generation_kw": 0.0 - float(drawn_kva[~flow.consumes].real.sum()),
-        "lowest_voltage": {"pu": float(voltage_pu.min()), "bus": buses[lowest_bus].name, "phase": "abc"[lowest_phase]},
+        "lowest_voltage": {"pu": float(voltage_pu.min()), "bus": buses[lowest_bus].name, "phase": phase},
         "least_fault": fault(amperes.argmin()),
         "greatest_fault": fault(amperes.argmax()),
         "zones": zone_names(circuit),
-        "default_meters": make_study(circuit, faults={"buses": "all"}).meters,
+        "default_meters": default_meters(circuit),
         "assumptions": job.contents.attributes["assumptions"].splitlines(),
     }

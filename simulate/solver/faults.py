@@ -17,7 +17,7 @@ from .lanes import Lanes, as_lanes, empty_lanes, lane_of
 from .network import Network, Operating, PreFault, Thevenin
 from .places import Places
 
-# The error of leaving the charging at a line's ends is below ‖Z‖·‖Y‖/4, and each pass multiplies it by that or less.
+# Leaving the charging at a line's ends errs by about ‖Z‖·‖Y‖/4, and each pass multiplies the error by that or less.
 NEGLIGIBLE, CORRECTED, MOST_CHARGING = 1e-5, 1e-7, 0.5
 MOST_ROUNDS = 100
 # A meter's six readings share one vector of lanes. It has one for each port's transfer, then this.
@@ -176,8 +176,12 @@ def _charging_passes(site: Site) -> int:
             z_row += np.sqrt(squared(site.line[0, i, j]))
             y_row += abs(site.line[1, i, j].real) + abs(site.line[1, i, j].imag)
         z_norm, y_norm = max(z_norm, z_row), max(y_norm, y_row)
-    error = min(z_norm * y_norm / 2, 0.9)
-    return 0 if error < NEGLIGIBLE else int(np.log(CORRECTED) / np.log(error))
+    shrink, z, gain = min(z_norm * y_norm / 2, 0.9), site.z, 1.0
+    # Without a solid earth, a phase fault's large current moves charge that returns through a far larger impedance.
+    for a, b in ((0, 1), (1, 2), (2, 0)):
+        gain = max(gain, squared(z[a, a]) / (squared(z[a, a] - z[a, b] - z[b, a] + z[b, b]) + 1e-30))
+    error = min(shrink * np.sqrt(gain), 1.0)
+    return 0 if error < NEGLIGIBLE else int(np.ceil(np.log(CORRECTED / error) / np.log(shrink)))
 
 
 @inner
@@ -193,7 +197,7 @@ def _with_charging(site: Site, fault_type: int, p: float, r_ohm: float, earth_oh
     middle, i = (0j, 0j, 0j), (0j, 0j, 0j)
     for port in range(6):
         charging[port] = 0.0
-    for left in range(passes + 1, -1, -1):
+    for left in range(passes, -1, -1):
         first, second = (charging[0], charging[1], charging[2]), (charging[3], charging[4], charging[5])
         ends = site.line[4]  # the voltages at the two ends, and at the fault, were its current 0
         for k in range(3):
@@ -225,7 +229,7 @@ def _draw(site: Site, cases: FaultCases, case: int, passes: int) -> Three:
     r_ohm, earth_ohm = np.float64(cases.resistance_ohm[case]), np.float64(cases.earth_resistance_ohm[case])
     p = np.float64(cases.position[case]) if cases.line_index[case] >= 0 else 0.0
     if passes:
-        i = _with_charging(site, fault_type, p, r_ohm, earth_ohm, passes - 1)
+        i = _with_charging(site, fault_type, p, r_ohm, earth_ohm, passes)
     else:
         for k in range(3):
             drawn[k] = scaled(site.v[1, k], 1 - p) + scaled(site.v[1, k + 3], p)

@@ -1,6 +1,6 @@
 """The unbalanced load flow: a fixed-point iteration on one factorisation of Y.
 
-Y holds each load's rated admittance, and every round injects the difference from what the load really draws.
+Y holds each load's starting admittance, and every round injects the difference from what the load really draws.
 The sources' EMFs take one Newton step a round, and Anderson's secant step removes the slowest mode of the rest.
 """
 
@@ -49,6 +49,8 @@ class LoadFlow:
         self.rated_y = power_va.conj() / rated_v**2
         self.kinds = np.array([device.kind for device in each], "U8")
         self.consumes = np.isin(self.kinds, ("load", "motor"))
+        shares = [np.ones(len(d.branches)) if d.saved_share is None else d.saved_share for d in self.devices]
+        self.first_share = np.concatenate([np.zeros(0), *shares]) * self.consumes
         curves = [device.response for device in each]
         self.branches = Branches(
             nodal.numbers[np.array([p for d in self.devices for p in d.branches], int).reshape(-1, 2)].astype(
@@ -71,7 +73,7 @@ class LoadFlow:
         """
         nodal, (batch, sources), branches = self.nodal, voltage_pu.shape, rated_y.shape[1]
         size = nodal.earth + 1
-        shown_y = np.multiply(rated_y, self.consumes, order="C")
+        shown_y = np.multiply(rated_y, self.first_share, order="C")
         y[:, nodal.flat.branch_entries] = shown_y
         factors = nodal.factors(y)
 

@@ -54,14 +54,14 @@ class Skeleton:
             scales[axis] = file.create_dataset(axis, data=np.array(names, object), dtype=h5py.string_dtype())
             scales[axis].make_scale(axis)
 
-        self.holes: dict[str, list[int]] = {}
+        results = {}
         for name in (*contents.tables, *contents.results):
             array, table = ARRAYS[name], contents.tables.get(name)
             if table is None:
                 row, axis = contents.shape(name), array.axes[0]
                 chunks = (chunk_rows[axis], *row)
                 dataset = file.create_dataset(name, (rows[axis], *row), array.dtype, chunks=chunks, fletcher32=True)
-                self.holes[name] = self._make_holes(dataset, chunks[0] * contents.row_bytes(name) + CHECKSUM_BYTES)
+                results[name] = dataset.id
             else:
                 dataset = file.create_dataset(name, data=table, dtype=array.dtype, fletcher32=table.size > 0)
             dataset.attrs.update(units=array.units, long_name=array.meaning)
@@ -74,6 +74,20 @@ class Skeleton:
                     scales[axis].make_scale(f"This is a netCDF dimension but not a netCDF variable.{size:10d}")
                 h5py.h5ds.attach_scale(dataset.id, scales[axis].id, dimension)
 
+        # A block's chunks lie together, and the blocks in order, so that the file grows from its start to its end.
+        self.holes: dict[str, list[int]] = {name: [] for name in contents.results}
+        for axis in ("condition", "case"):
+            sizes = {
+                name: chunk_rows[axis] * contents.row_bytes(name) + CHECKSUM_BYTES for name in contents.along(axis)
+            }
+            blank = np.zeros(max(sizes.values()), np.uint8)
+            blank[: len(_MARK)] = list(_MARK)
+            for row in range(0, rows[axis], chunk_rows[axis]):
+                for name, size in sizes.items():
+                    self._image.hole_size, self._image.holes = size, self.holes[name]
+                    results[name].write_direct_chunk((row, 0, 0, 0)[: len(ARRAYS[name].axes)], blank[:size])
+        self._image.hole_size = -1
+
     def write(self, target: BinaryIO, attributes: Mapping[str, Any]) -> None:
         """Write the structure into the file that holds the chunks."""
         self._file.attrs.update(attributes)
@@ -85,16 +99,6 @@ class Skeleton:
 
     def close(self) -> None:
         self._file.close()
-
-    def _make_holes(self, dataset: h5py.Dataset, size: int) -> list[int]:
-        blank = np.zeros(size, np.uint8)
-        blank[: len(_MARK)] = list(_MARK)
-        self._image.hole_size, self._image.holes = size, []
-        rest = (0,) * (dataset.ndim - 1)
-        for row in range(0, len(dataset), dataset.chunks[0]):  # pyright: ignore[reportOptionalSubscript]
-            dataset.id.write_direct_chunk((row, *rest), blank)
-        self._image.hole_size = -1
-        return self._image.holes
 
 
 class _Image(io.RawIOBase):

@@ -1,0 +1,77 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import pandapower
+import pandapower.networks
+import pytest
+
+FROZEN = Path(__file__).parents[1] / "frozen" / "database_1.h5"
+
+
+@pytest.mark.parametrize("feeder", ["rural75", "dg66", "cigre.json"])
+def test_init_writes_a_study_that_runs_as_it_stands(cli, tmp_path, monkeypatch, feeder):
+    monkeypatch.chdir(tmp_path)
+    if feeder.endswith(".json"):
+        pandapower.to_json(pandapower.networks.create_cigre_network_mv(with_der="pv_wind"), feeder)
+    assert cli("init", "--feeder", feeder, "-o", "studies/first.toml")[0] == 0
+    assert cli("init", "--feeder", feeder, "-o", "studies/first.toml")[0] == 2
+    planned = json.loads(cli("simulate", "studies/first.toml", "--dry-run", "--json")[1])
+    assert not Path("outputs").exists()
+    status, out, error = cli("simulate", "studies/first.toml", "--json")
+    assert (status, error) == (0, "")
+    for facts in (json.loads(out), json.loads(cli("info", "outputs/first.h5", "--check", "--json")[1])):
+        assert (facts["cases"], len(facts["zones"])) == (planned["cases"], 5)
+        assert bool(facts["assumptions"]) == feeder.endswith(".json")
+    assert f"{planned['cases']:,}" in cli("info", "studies/first.toml")[1]
+
+
+def test_info_tells_what_was_understood_of_a_feeder(cli):
+    facts = json.loads(cli("info", "rural75", "--json")[1])
+    assert (facts["buses"], facts["buses_by_phases"]["three"], facts["lowest_voltage"]["bus"]) == (76, 76, "71")
+    assert (facts["load_kw"], facts["line_length_km"]) == pytest.approx((3932, 87.7), rel=1e-3)
+    assert (facts["least_fault"]["bus"], facts["greatest_fault"]["bus"]) == ("71", "2")
+
+
+def newer(path):
+    path.write_bytes(FROZEN.read_bytes())
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = 2
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: None, "no such file"),
+        (lambda path: path.write_text("bus,zone"), "not a faultsweep"),
+        (lambda path: h5py.File(path, "w").close(), "not a faultsweep"),
+        (lambda path: path.write_bytes(FROZEN.read_bytes()[:20_000]), "truncated"),
+        (newer, "newer faultsweep"),
+    ],
+)
+@pytest.mark.parametrize(
+    "words", ["info DB", "info DB --check", "simulate DB -o x", "train type DB -o x", "export DB --to csv -o x"]
+)
+def test_every_command_names_a_bad_database(cli, tmp_path, monkeypatch, spoil, message, words):
+    monkeypatch.chdir(tmp_path)
+    spoil(tmp_path / "db.h5")
+    status, out, error = cli(*words.replace("DB", "db.h5").split())
+    assert (status, out) == (2, "")
+    assert "db.h5" in error
+    assert message in error
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"),
+    [
+        (["--help"], {"numpy"}),
+        (["info", str(FROZEN)], {"numba", "scipy", "pandas"}),
+        (["info", "rural75"], {"torch", "pandapower", "pandas", "matplotlib", "sklearn"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(words, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "faultsweep", *words]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert not unwanted & {line.rpartition("|")[2].strip() for line in imports.splitlines()}
