@@ -1,0 +1,213 @@
+"""The phasor sweep: beside its peers, at size, on growing networks, and on a cluster.
+
+    python benchmarks/sweep.py [peers] [size] [buses] [cluster]
+
+Sweeps are timed by the wall clock, from the study to the finished file. `size` needs 12 GB of disk.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import h5py
+import psutil
+
+from faultsweep.simulate import make_study, simulate
+
+CONDITIONS = {
+    "load": {"min": 0.3, "max": 1.3},
+    "load_spread": 0.3,
+    "voltage_pu": {"min": 1.0, "max": 1.05},
+    "frequency_hz": {"min": 59.8, "max": 60.2},
+}
+AT_BUSES = {"types": "all", "buses": "all", "resistance_ohm": [0.0002, 10, 20, 30, 40]}
+ON_LINES = {"types": "all", "lines": "all", "resistance_ohm": {"min": 0, "max": 40}, "repeats": 5}
+
+
+def study(count, faults=AT_BUSES, **keys):
+    return make_study("rural75", conditions={"count": count, **CONDITIONS}, faults=faults, **keys)
+
+
+def table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)
+
+
+def best_seconds(work, path, repeats=5):
+    """`work` writes `path`, which is removed outside the timing."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+        path.unlink()
+    return min(times)
+
+
+def rate(folder, plan, repeats=5, **options):
+    path, cases = folder / "timed.h5", []
+
+    def work():
+        with simulate(plan, path, **options) as db:
+            cases.append(len(db))
+
+    seconds = best_seconds(work, path, repeats)
+    return cases[0] / seconds
+
+
+def command(*words):
+    """Seconds and peak megabytes of a whole command, and what it printed."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, "-m", "faultsweep", *map(str, words), "--json"], stdout=subprocess.PIPE)
+    while True:
+        try:
+            peak = max(peak, process.memory_info().rss)
+            output = process.communicate(timeout=0.02)[0]
+            break
+        except subprocess.TimeoutExpired:
+            continue
+    assert process.returncode == 0, words
+    return time.perf_counter() - start, peak / 1e6, json.loads(output)
+
+
+def writing_rates(folder):
+    """Cases a second for h5py alone, with the same arrays, chunks and checksums; and for plain writes."""
+    simulate(study(30), folder / "block.h5").close()
+    with h5py.File(folder / "block.h5") as file:
+        size = len(file["fault_type"])
+        block = {name: each[:] for name, each in file.items() if each.shape[0] == size and "units" in each.attrs}
+    blocks, path = 7_500_000 // size, folder / "peer.h5"
+
+    def with_h5py():
+        with h5py.File(path, "w") as file:
+            for name, array in block.items():
+                shape = (blocks * size, *array.shape[1:])
+                dataset = file.create_dataset(name, shape, array.dtype, chunks=array.shape, fletcher32=True)
+                for row in range(0, blocks * size, size):
+                    dataset[row : row + size] = array
+
+    def plainly():
+        with path.open("wb") as file:
+            for _ in range(blocks):
+                for array in block.values():
+                    file.write(array)
+
+    return [blocks * size / best_seconds(work, path) for work in (with_h5py, plainly)]
+
+
+def peers(folder):
+    from peers import opendss_rate_rural75, power_grid_model_rate_rural75
+
+    ours, (by_h5py, plain) = rate(folder, study(2000), workers=1), writing_rates(folder)
+    opendss = opendss_rate_rural75()
+    others = {
+        "faultsweep, one worker": ours,
+        "OpenDSS, the fault element kept at a bus for its 50 cases": opendss,
+        "OpenDSS, the fault element moved for every case": opendss_rate_rural75(moved_each_time=True),
+        "power-grid-model, batch": power_grid_model_rate_rural75(),
+        "h5py alone, writing the same arrays": by_h5py,
+        "plain writes of the same bytes": plain,
+    }
+    table(["", "cases/s", "faultsweep over it"], [(k, f"{v:,.0f}", f"{ours / v:,.2f}") for k, v in others.items()])
+    lines = [f"{k}-{k + 1}" for k in range(1, 21)]
+    variants = {
+        "two workers": rate(folder, study(2000), workers=2),
+        "faults along lines": rate(folder, study(2000, ON_LINES), workers=1),
+        "20 meters": rate(folder, study(200, meters=lines), workers=1),
+        "75 cases a condition": rate(folder, study(10_000, {"types": "AG", "buses": "all"}), 2, workers=1),
+        "one case a condition": rate(folder, study(20_000, {"types": "AG", "buses": "15"}), 2, workers=1),
+    }
+    rows = [(k, f"{v:,.0f}", f"{v / ours:.2g}", f"{v / opendss:,.0f}") for k, v in variants.items()]
+    table(["", "cases/s", "over the above", "over OpenDSS"], rows)
+
+
+def size(folder):
+    rows, path = [], folder / "large.h5"
+    for count in (2667, 26_667):
+        tables = (("conditions", {"count": count, **CONDITIONS}), ("faults", AT_BUSES))
+        keys = [f"{name}.{key} = {_toml(value)}" for name, keys in tables for key, value in keys.items()]
+        (folder / "large.toml").write_text("\n".join(['feeder = "rural75"', *keys]))
+        runs = []
+        for _ in range(2):
+            path.unlink(missing_ok=True)
+            runs.append(command("simulate", folder / "large.toml", "-o", path, "--workers", 1))
+        seconds, peak_mb, facts = min(runs, key=lambda run: run[0])
+        rows.append((f"simulate, {facts['cases']:,} cases", seconds, peak_mb, f"{facts['cases'] / seconds:,.0f}"))
+    for words in (
+        ("info", path),
+        ("info", path, "--check"),
+        ("train", "type", path, "-o", folder / "type.h5"),
+        ("train", "locator", path, "-o", folder / "locator.h5"),
+        ("evaluate", folder / "locator.h5", path),
+        ("export", path, "--to", "parquet", "--type", "AG", "-o", folder / "large.parquet"),
+    ):
+        rows.append((" ".join(getattr(word, "name", word) for word in words), *command(*words)[:2], ""))
+    table(["command", "s", "peak MB", "cases/s"], [(a, f"{b:.1f}", f"{c:,.0f}", d) for a, b, c, d in rows])
+
+
+def _toml(value):
+    return json.dumps(value, separators=(", ", " = "))
+
+
+def _condition_cost(folder, count):
+    from generated_feeder import generated_feeder
+
+    (path := folder / "feeder.dss").write_text(generated_feeder(count))
+    simulate(study(1), folder / "warm.h5", force=True).close()
+    start = time.perf_counter()
+    circuit = make_study(path, faults=AT_BUSES).circuit
+    read_s, seconds = time.perf_counter() - start, []
+    for conditions in (2, 12):
+        plan = make_study(circuit, conditions={"count": conditions, "load": [0.3]}, faults=AT_BUSES)
+        seconds.append(best_seconds(lambda p=plan: simulate(p, folder / "n.h5", workers=1).close(), folder / "n.h5", 2))
+    each_s = (seconds[1] - seconds[0]) / 10
+    times = (f"{read_s:.2f}", f"{seconds[0] - 2 * each_s:.2f}", f"{each_s * 1e3:.0f}", f"{each_s / count * 1e6:.1f}")
+    return f"{count:,}", *times, f"{psutil.Process().memory_info().rss / 1e6:,.0f}"
+
+
+def buses(folder):
+    rows = []
+    for count in (1000, 3000, 10_000, 50_000):
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            rows.append(process.submit(_condition_cost, folder, count).result())
+    table(["buses", "reading, s", "preparing, s", "a condition, ms", "µs a bus", "MB"], rows)
+
+
+def cluster(folder):
+    from distributed import Client, LocalCluster
+
+    from faultsweep.simulate.blocks import solve_block
+    from faultsweep.simulate.job import Job
+
+    plans = {"waveforms": study(100, waveforms={}), "phasors": study(4000)}
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    rows = []
+    with LocalCluster(**options, silence_logs=50) as workers, Client(workers, direct_to_workers=True) as client:
+        for name, plan in plans.items():
+            local, remote = rate(folder, plan, 3, workers=2), rate(folder, plan, 3, client=client)
+            start = time.perf_counter()
+            cases = len(simulate(plan, folder / name, client=client, parts=2))
+            parts = cases / (time.perf_counter() - start)
+            busy = time.process_time()
+            rate(folder, plan, 1, client=client)
+            job = Job(plan)
+            client_ms = (time.process_time() - busy) / job.block_count * 1e3
+            start = time.perf_counter()
+            solve_block(job.plan, job.contents, job.plan.block(0, job.block_cases[0]))
+            costs = (job.block_cases[0] * job.case_bytes / 1e6, (time.perf_counter() - start) * 1e3, client_ms)
+            shares = (f"{remote / local:.0%}", f"{parts / local:.0%}")
+            rows.append((name, f"{local:,.0f}", *shares, *(f"{cost:.0f}" for cost in costs)))
+    header = ["study", "two threads, cases/s", "two Dask workers", "with --parts", "MB a block", "solving it, ms"]
+    table([*header, "scheduling, fetching and writing it, ms"], rows)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["peers", "size", "buses", "cluster"]:
+        with TemporaryDirectory() as scratch:
+            {"peers": peers, "size": size, "buses": buses, "cluster": cluster}[part](Path(scratch))
