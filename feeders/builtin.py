@@ -1,8 +1,8 @@
 """The two built-in networks, as plain tables for the reader and as pandapower nets for users."""
 
 import csv
-from importlib.resources import files
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .pandapower.tables import Table
@@ -50,7 +50,7 @@ def _rows(name: str) -> dict[str, Rows]:
 
 
 def _csv(table: str) -> list[dict[str, str]]:
-    text = files(__package__).joinpath(f"rural75_{table}.csv").read_text(encoding="utf-8")
+    text = Path(__file__).with_name(f"rural75_{table}.csv").read_text(encoding="utf-8")
     return list(csv.DictReader(text.splitlines()))
 
 

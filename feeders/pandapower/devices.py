@@ -82,7 +82,8 @@ def _device(
     a, b, c = terminal.phases
     branches = ((a, b), (b, c), (c, a)) if delta else ((a, EARTH), (b, EARTH), (c, EARTH))
     rated_v = wiring.buses[terminal.bus].voltage_kv * 1e3 / (1 if delta else math.sqrt(3))
-    return Device(row.name, "load", (terminal,), branches, np.array(powers_mva) * 1e6, rated_v, response)
+    power_va = np.array([power * 1e6 for power in powers_mva], complex)
+    return Device(row.name, "load", (terminal,), branches, power_va, rated_v, response)
 
 
 def _rotating(row: Row, wiring: Wiring, powers_mva: list[complex], z_ohm: complex) -> Device:

@@ -1,8 +1,10 @@
 """From a pandapower net, in memory or saved, to a Circuit."""
 
+import gc
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +35,24 @@ LOOKED_UP = ("bus_geodata", "trafo_characteristic_table", "shunt_characteristic_
 EMPTY = Table([], [])
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large net makes millions of objects and no cycles. Searching them for some would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_json(path: Path, typical: bool) -> Circuit:
     return _read(from_file(path), str(path), path.stem, typical)
 
 
+@_collector_paused()
 def read_net(net: Mapping[str, Any], typical: bool) -> Circuit:
     """`net` holds DataFrames, or Tables. It is left as it is."""
     name = label(net.get("name")) or "pandapower net"
@@ -108,7 +124,7 @@ def _rows(net: dict[str, Any], findings: Findings) -> dict[str, list[Row]]:
     return {
         key: [
             Row(key, index, str(name), cells, findings)
-            for index, name, cells in zip(table.index, names.get(key, table.index), table.rows, strict=True)
+            for index, name, cells in zip(table.index, names.get(key) or table.index, table.rows, strict=True)
         ]
         for key, table in tables.items()
     }

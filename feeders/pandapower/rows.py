@@ -1,6 +1,5 @@
 """Checked values from the rows of a net, and the record of what the rows lack."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -10,6 +9,7 @@ from ..errors import InputError, first_few
 Sign = Literal["any", "positive", "not negative"]
 EXPECTED = {"any": "a number", "positive": "a number above 0", "not negative": "a number of 0 or more"}
 LARGEST = 1e15  # far beyond any real value, and small enough that no formula overflows
+LOWEST = {"any": -LARGEST, "positive": 1 / LARGEST, "not negative": 0.0}
 
 
 @dataclass
@@ -22,13 +22,18 @@ class Findings:
     notes: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def missing(self) -> list[str]:
-        """One sentence for each table that lacks something."""
+        """Sentences that say what each table lacks."""
         columns: dict[str, dict[str, None]] = defaultdict(dict)
         names: dict[str, dict[str, None]] = defaultdict(dict)
         for (table, column, _), lacking in self.gaps.items():
             columns[table][column] = None
             names[table].update(dict.fromkeys(lacking))
-        return [f"{table}: {', '.join(columns[table])} missing in {_counted(list(names[table]))}." for table in columns]
+        found = [
+            f"{table}: {', '.join(columns[table])} missing in {_counted(list(names[table]))}." for table in columns
+        ]
+        if "vector_group" in columns.get("trafo", ()):
+            found.append("Groups such as YNyn, Yyn and ZNyn also need mag0_percent, mag0_rx and si0_hv_partial.")
+        return found
 
     def assumptions(self) -> tuple[str, ...]:
         filled = [
@@ -56,17 +61,15 @@ class Row:
         return self.get(column) is not None
 
     def number(self, column: str, default: float | None = None, sign: Sign = "any") -> float:
-        value = self.get(column)
-        if value is None and default is not None:
-            return default
+        value = self.cells.get(column)
         try:
-            number = float(value)
+            if value is not None and LOWEST[sign] <= (number := float(value)) <= LARGEST:
+                return number
         except (TypeError, ValueError, OverflowError):
-            number = math.nan
-        lowest = -LARGEST if sign == "any" else 1 / LARGEST if sign == "positive" else 0
-        if not lowest <= number <= LARGEST:
+            pass
+        if default is None or (value is not None and self.has(column)):
             raise self.bad(column, EXPECTED[sign])
-        return number
+        return default
 
     def needed(self, column: str, typical: float, rule: str = "", sign: Sign = "not negative") -> float:
         """A value that load flows do without, so that many nets lack it. `rule` says how `typical` came about."""

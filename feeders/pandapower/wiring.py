@@ -85,6 +85,8 @@ class Wiring:
             bus = self.bus_of(switch)
             if all(bus != self.bus_of(element, column) for column in ENDS[table]):
                 raise switch.bad("bus", f'a bus of {table} "{element.name}"')
+            if label(switch.get("name")).casefold() == element.name.casefold():
+                switch.name = element.name  # so that a study which closes that name closes this switch
             found[table, element.index, bus].append(switch)
         return found
 

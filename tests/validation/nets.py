@@ -1,7 +1,7 @@
 """Small pandapower nets with complete data, for comparisons and for the reader's tests."""
 
 import pickle
-from functools import cache
+from functools import cache, wraps
 
 import pandapower as pp
 
@@ -42,7 +42,13 @@ def tap(side, position=3, kind="Ratio", **more):
     return {"tap_side": side, "tap_pos": position, "tap_changer_type": kind, **steps, **more}
 
 
-@cache
+def built_once(make):
+    """Each call still gets a net of its own: unpickling one is many times quicker than building it."""
+    pickled = cache(lambda *args, **values: pickle.dumps(make(*args, **values)))
+    return wraps(make)(lambda *args, **values: pickle.loads(pickled(*args, **values)))
+
+
+@built_once
 def _base():
     net = pp.create_empty_network(name="test")
     for name, kv in (("far", 110), ("hv", 110), ("mv", 20), ("mid", 20), ("end", 20)):
@@ -52,12 +58,13 @@ def _base():
     pp.create_line_from_parameters(net, MV, MID, 4, name="cable", **CABLE)
     pp.create_line_from_parameters(net, MID, END, 6, name="spur", **OVERHEAD)
     pp.create_load(net, END, 3.0, 1.0, name="town", type="delta")
-    return pickle.dumps(net)  # a fresh copy from this is many times quicker than building one
+    return net
 
 
+@built_once
 def substation(group="Dyn", clock=5, **changes):
     """grid, far -supply- hv -T- mv -cable- mid -spur- end, with a load there. `changes` go to the transformer."""
-    net = pickle.loads(_base())
+    net = _base()
     if isinstance(clock, int):
         values = TRANSFORMER | {"vector_group": group, "shift_degree": 30.0 * clock} | changes
         pp.create_transformer_from_parameters(net, HV, MV, name="T", **values)

@@ -15,11 +15,12 @@ from faultsweep.simulate import make_study, simulate
 from pandapower import networks
 from pandapower.shortcircuit import calc_sc
 from validation import nets
-from validation.nets import END, HV, MID, MV, edited, having, substation, tap
+from validation.nets import END, HV, MID, MV, built_once, edited, having, substation, tap
 
 LOSSES = {"pfe_kw": 20.0, "i0_percent": 0.4}
 CORE = {"vk0_percent": 9.0, "vkr0_percent": 0.6, "mag0_percent": 400.0, "mag0_rx": 0.3}
 NEUTRAL = {"rn_ohm": 6.0, "xn_ohm": 11.0}
+case33bw, european_lv = built_once(networks.case33bw), built_once(networks.ieee_european_lv_asymmetric)
 
 
 def tabulated():
@@ -44,6 +45,7 @@ def two_generators_on_a_bus():
     return having("gen", END, net=having("gen", END, name="first", **nets.GENERATOR), **nets.GENERATOR | {"p_mw": 1.0})
 
 
+@built_once
 def oberrhein():
     """With its generation on. It is read from its file, since networks.mv_oberrhein() spends seconds on compiling."""
     net = pp.from_json(str(Path(networks.__file__).parent / "mv_oberrhein.json"))
@@ -84,11 +86,11 @@ EXAMPLES = {
     "CIGRE MV": lambda: networks.create_cigre_network_mv(with_der="all"),
     "CIGRE LV": networks.create_cigre_network_lv,
     "Oberrhein": oberrhein,
-    "case33bw": networks.case33bw,
+    "case33bw": case33bw,
 }
 UNBALANCED_FLOWS = {
     "rural75": rural75,
-    "European LV": lambda: edited(networks.ieee_european_lv_asymmetric(), "trafo", mag0_percent=1e12),
+    "European LV": lambda: edited(european_lv(), "trafo", mag0_percent=1e12),
     "star and delta loads, shunt": lambda: having(
         "shunt", MID, -2.0, net=having("asymmetric_load", END, name="farm", **nets.UNBALANCED)
     ),

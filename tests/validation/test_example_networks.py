@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from faultsweep.simulate import make_study, simulate
 from pandapower import networks
-from validation.pandapower_cases import oberrhein
+from validation.pandapower_cases import case33bw, european_lv, oberrhein
 
 MAKERS = [
     networks.create_cigre_network_mv,
     networks.create_cigre_network_lv,
     oberrhein,
-    networks.case33bw,
-    networks.ieee_european_lv_asymmetric,
+    case33bw,
+    european_lv,
     networks.create_kerber_landnetz_kabel_1,
     networks.create_synthetic_voltage_control_lv_network,
     networks.example_simple,
@@ -29,4 +29,4 @@ def test_every_bus_and_line_takes_every_fault(make, tmp_path):
         assert db["settled"].all()
         assert np.isfinite(db["v_fault"]).all()
         assert abs(db.where(fault_type="ABC")["i_short"]).min() > 100
-        assert bool(db.assumptions) == (make is not networks.ieee_european_lv_asymmetric)
+        assert bool(db.assumptions) == (make is not european_lv)

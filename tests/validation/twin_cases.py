@@ -181,6 +181,11 @@ CASES = [
     Case(
         "topology", "resonant-earthed", lambda: ring(substation(xn_ohm=340.0, rn_ohm=7.0)), lines=("tie",), types=TYPES
     ),
+    Case(
+        "topology",
+        "unearthed, with a star load",
+        lambda: having("load", MID, 1.0, 0.3, net=substation("YNd"), const_z_p_percent=100, const_z_q_percent=100),
+    ),
     Case("topology", "line to a dead bus", to_dead_bus, lines=("X",)),
     Case("switches", "closed on a line", lambda: with_switch(True), lines=("tie",)),
     Case("switches", "open on a line", lambda: with_switch(False), lines=("tie",)),

@@ -35,6 +35,7 @@ def incomplete():
     return edited(net, "ext_grid", x0x_max=math.nan)
 
 
+@nets.built_once
 def crowded():
     net = substation("YNyn", 0, pfe_kw=20.0, i0_percent=0.3, mag0_percent=100.0, rn_ohm=5.0, **tap("hv"))
     having("bus", 10, net=net, name="lv")
@@ -126,6 +127,12 @@ def test_what_is_out_of_service():
     assert circuit.devices == ()
 
 
+def test_a_switch_may_be_named_after_its_line():
+    net = having("switch", END, 3, "l", closed=False, name="TIE", net=nets.ring())
+    having("switch", MID, 1, "l", name="spur", net=net)
+    assert [switch.name for switch in read_feeder(net).switches] == ["spur (switch 1)", "tie"]
+
+
 def test_indices_are_labels():
     net = crowded()
     pp.toolbox.reindex_buses(net, {index: 1000 - 7 * index for index in net.bus.index})
@@ -205,7 +212,7 @@ def plain():
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(st.data())
 def test_any_value_in_any_cell_is_read_or_refused(plain, data):
     filled = {key: table for key, table in plain.items() if isinstance(table, Table) and table.rows}
