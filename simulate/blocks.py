@@ -115,6 +115,7 @@ def _refuse_unsolved(plan: Plan, first: int, before: PreFault) -> None:
     problem = (
         "the regulators and capacitor controls keep hunting. Widen their bands, or narrow the range of conditions."
         if before.converged[failed[0]]
-        else "the load flow does not converge: the network cannot carry this. Narrow the range of conditions."
+        else "the load flow does not converge. Narrow the range of conditions to what the network can carry; "
+        "on an unearthed network, connect unbalanced loads in delta."
     )
     raise InputError(f"condition {condition} ({', '.join(values)}): {problem}")

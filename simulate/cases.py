@@ -128,8 +128,8 @@ def _chosen_places(study: Study) -> Index:
     at_bus = np.array(buses + [circuit.lines[line].terminals[0].bus for line in lines], int)
     levels_kv = np.array([bus.voltage_kv for bus in circuit.buses])[at_bus]
     matches = abs(levels_kv[:, None] / faults.voltage_kv - 1) <= VOLTAGE_MATCH
-    for wanted_kv, found in zip(faults.voltage_kv, matches.any(axis=0), strict=True):
-        if not found:
+    for wanted_kv, found in zip(faults.voltage_kv, matches.T, strict=True):
+        if not found.any():
             known = ", ".join(dict.fromkeys(f"{level:.4g}" for level in sorted(levels_kv)))
             raise InputError(f"[faults] voltage_kv is {wanted_kv:g}, but its places are at {known} kV, line to line.")
     return places[matches.any(axis=1)]

@@ -39,7 +39,7 @@ def simulate(
     `output` is a folder of that many databases. `progress` is called with the cases done and the cases in all.
     """
     output = Path(output).resolve()
-    refuse_output(output, force)
+    refuse_output(output, parts, force)
     threads = thread_count(workers)
     job = prepare(study, parts)
     refuse_if_no_room(job, output)

@@ -56,12 +56,14 @@ class Flat:
     branch_entries: Index  # of the devices' branches, in order; the load flow fills them in
 
 
+_Piece = tuple[int, Stamp, int, int, tuple[int, ...], Real, Real]  # part, stamp, its number, group, nodes, B, A
+_VALUES = ("constant", "rising", "falling")
 _NOTHING, _UNIT, _PAIR = np.zeros((1, 1)), np.ones((1, 1)), np.array([[1.0, -1.0]])
 
 
 def flatten(parts: Sequence[Part], node_count: int) -> Flat:
-    # A piece is (part, stamp, its number, group, nodes, B, A).
-    pieces = [(-1, Stamp((), _NOTHING, _UNIT, _NOTHING, _NOTHING, False), 0, FIXED, (-1,), _NOTHING, _NOTHING)]
+    one = Stamp((), _NOTHING, _UNIT, _NOTHING, _NOTHING, False)
+    pieces: list[_Piece] = [(-1, one, ONE, FIXED, (-1,), _NOTHING, _NOTHING)]
     branch = Stamp((), _PAIR, _NOTHING, _NOTHING, _NOTHING, False)
     branch_pieces, next_emf = [], node_count
     for row, part in enumerate(parts):
@@ -114,9 +116,6 @@ def flatten(parts: Sequence[Part], node_count: int) -> Flat:
         np.searchsorted(np.array(owners)[owner[kept]], np.arange(len(parts) + 1)),
         branch_entries,
     )
-
-
-_VALUES = ("constant", "rising", "falling")
 
 
 def _group(part: Part, stamp: Stamp, place: int) -> int:

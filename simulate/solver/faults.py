@@ -94,7 +94,7 @@ def too_long(network: Network) -> Mask:
 
 
 @inner
-def fault_current(z: Complex, v: Complex, fault_type: int, r_ohm: float, earth_ohm: float) -> Three:
+def fault_current(z: Any, v: Any, fault_type: int, r_ohm: float, earth_ohm: float) -> Three:
     """Amperes from phases a, b and c into the fault: i = C (CᵀZC + R·D)⁻¹ Cᵀv, where C spans its current paths.
 
     Elimination, not Cramer's rule, keeps Z·i accurate on an unearthed network, whose Z is huge and nearly singular.

@@ -1,6 +1,7 @@
 """How the numba kernels are compiled, and the arithmetic that they share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
@@ -11,20 +12,29 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing: callers pass scratch arrays in. That lets them run without numba's reference counting,
 # which would cost more than the arithmetic. Fused multiply-adds are allowed, but NaN keeps its meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "nsz"},
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
     """Compiled on first use and kept on disk; callable from Python and from other kernels."""
-    return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written: compile each time
+        compiled.enable_caching()
+    return compiled
 
 
-def subroutine(function: Function, forceinline: bool = False) -> Function:
-    """Called by kernels only. Kept apart from them, its loops have the registers to themselves."""
-    return numba.njit(forceinline=forceinline, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+def subroutine(function: Callable[..., Any], forceinline: bool = False) -> Callable[..., Any]:
+    """Called by kernels only, so it is numba that checks its arguments. It is compiled once, however many call it."""
+    return numba.njit(**_OPTIONS | {"forceinline": forceinline, "no_cpython_wrapper": True})(function)
 
 
-def inner(function: Function) -> Function:
+def inner(function: Callable[..., Any]) -> Callable[..., Any]:
     """Called by kernels only, and compiled into them."""
     return subroutine(function, forceinline=True)
 

@@ -27,6 +27,8 @@ _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _PAIR = ir.LiteralStructType([_VECTOR, _VECTOR])
 _ZERO = ir.Constant(_VECTOR, [0.0] * WIDTH)
 
+_intrinsic: Callable[..., Callable[..., Any]] = intrinsic  # callers leave out the first argument
+
 
 def empty_lanes(*shape: int) -> Lanes:
     """Zeroed, and aligned so that no vector straddles two cache lines."""
@@ -69,7 +71,7 @@ register_model(_RealLanes)(lambda manager, kind: models.PrimitiveModel(manager, 
 register_model(_ComplexLanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _PAIR))
 
 
-@intrinsic
+@_intrinsic
 def as_lanes(typingctx: Any, stored: Any) -> Any:
     """In a kernel: an array of STORED, as numbers."""
     result = types.Array(_COMPLEX, stored.ndim, stored.layout, aligned=False)
@@ -84,7 +86,7 @@ def as_lanes(typingctx: Any, stored: Any) -> Any:
     return result(stored), build
 
 
-@intrinsic
+@_intrinsic
 def lane_of(typingctx: Any, z: Any, lane: Any) -> Any:
     """In a kernel: one lane of a number, in single precision."""
 

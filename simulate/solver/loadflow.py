@@ -4,7 +4,7 @@ Y holds each load's starting admittance, and every round injects the difference 
 The sources' EMFs take one Newton step a round, and Anderson's secant step removes the slowest mode of the rest.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,17 +40,18 @@ class Sources(NamedTuple):
 
 
 class LoadFlow:
-    def __init__(self, nodal: Nodal) -> None:
+    def __init__(self, nodal: Nodal, unearthed: bool) -> None:
         self.nodal = nodal
         self.devices = [part for part in nodal.topology.parts if isinstance(part, Device)]
         each = [device for device in self.devices for _ in device.branches]
         rated_v = np.array([device.rated_v for device in each], float)
         power_va = np.concatenate([np.zeros(0, complex), *(device.power_va for device in self.devices)])
-        self.rated_y = power_va.conj() / rated_v**2
+        self.rated_y: Complex = power_va.conj() / rated_v**2
         self.kinds = np.array([device.kind for device in each], "U8")
         self.consumes = np.isin(self.kinds, ("load", "motor"))
         shares = [np.ones(len(d.branches)) if d.saved_share is None else d.saved_share for d in self.devices]
-        self.first_share = np.concatenate([np.zeros(0), *shares]) * self.consumes
+        # Y holds no generation, save on an unearthed network: there it goes in as a load, which steadies the neutral.
+        self.first_share = np.where(self.consumes, np.concatenate([np.zeros(0), *shares]), -1.0 if unearthed else 0.0)
         curves = [device.response for device in each]
         self.branches = Branches(
             nodal.numbers[np.array([p for d in self.devices for p in d.branches], int).reshape(-1, 2)].astype(
@@ -92,7 +93,13 @@ class LoadFlow:
             np.empty(4 * sources**2, complex),
             np.empty(2 * sources, np.int64),
         )
-        given = (factors, unit_v, np.ascontiguousarray(np.stack([voltage_pu, own_va], axis=1)), generation, rated_y)
+        given: Any = (
+            factors,
+            unit_v,
+            np.ascontiguousarray(np.stack([voltage_pu, own_va], axis=1)),
+            generation,
+            rated_y,
+        )
         _iterate(nodal.pattern, self.branches, self.sources, given, scratch, v, shown_y, emf_pu, converged)
         y[:, nodal.flat.branch_entries] = shown_y
         v[:, size:] *= emf_pu[:, self.emf_source]

@@ -56,7 +56,7 @@ class Network:
         shunts = [p for p in topology.parts if isinstance(p, Source | Device | Element) and len(p.terminals) == 1]
         blocks = [self.ports[: len(self.circuit.buses), :3], padded([nodes_of(part) for part in shunts])]
         self.nodal, self.notes = with_earth_paths(number_nodes(topology, blocks))
-        self.flow = LoadFlow(self.nodal)
+        self.flow = LoadFlow(self.nodal, unearthed=bool(self.notes))
         self.inverters = Inverters(self.flow, inverter_limit_pu)
         self.places = locate_places(self.nodal, self.ports, meters)
 
@@ -84,7 +84,7 @@ class Network:
         """The load flow of each condition, with its controls settled from the same starting state."""
         flat, flow, batch = self.nodal.flat, self.flow, len(operating.frequency_hz)
         unit_y = admittances(flat, 2j * np.pi * operating.frequency_hz)
-        rated_y = flow.rated_y * operating.device_scale.take(self._device_of_branch, axis=1)
+        rated_y: Complex = np.multiply(flow.rated_y, operating.device_scale.take(self._device_of_branch, axis=1))
         voltage_pu = np.tile([float(source.voltage_pu) for source in self.nodal.sources], (batch, 1))
         if operating.voltage_pu is not None:
             voltage_pu[:, [source.kind == "grid" for source in self.nodal.sources]] = operating.voltage_pu[:, None]

@@ -24,7 +24,7 @@ class Places(NamedTuple):
 
 def ports(circuit: Circuit) -> Index:
     """(place, port), by the circuit's own nodes. A line's phases are named at its first end."""
-    rows = [(*bus.phases, ABSENT, ABSENT, ABSENT) for bus in circuit.buses]
+    rows: list[tuple[int, ...]] = [(*bus.phases, ABSENT, ABSENT, ABSENT) for bus in circuit.buses]
     for line in circuit.lines:
         conductors = _conductors(line)
         rows.append(tuple(end[k] if k >= 0 else ABSENT for end in (line.from_nodes, line.to_nodes) for k in conductors))

@@ -20,7 +20,7 @@ def draft_folder(output: Path, identity: str, parts: int | None, force: bool) ->
 
     When the block ends well, the one file in it, or with `parts` the folder itself, takes the output's name.
     """
-    refuse_output(output, force)
+    refuse_output(output, parts, force)
     output.parent.mkdir(parents=True, exist_ok=True)
     folder = draft_path(output, identity)
     lock = FileLock(output.with_name(f"{output.name}.lock"))
@@ -29,7 +29,7 @@ def draft_folder(output: Path, identity: str, parts: int | None, force: bool) ->
     except Timeout:
         raise InputError(f"{output}: another run is writing this now. Wait for it, or choose another name.") from None
     try:
-        refuse_output(output, force)
+        refuse_output(output, parts, force)
         folder.mkdir(exist_ok=True)
         try:
             yield folder
@@ -41,7 +41,7 @@ def draft_folder(output: Path, identity: str, parts: int | None, force: bool) ->
                 f"{output}: the sweep stopped: {error.strerror or error}. What was done is kept in {folder.name}; "
                 "put that right, and the same command carries on."
             ) from error
-        refuse_output(output, force)
+        refuse_output(output, parts, force)
         _publish(folder, output, parts)
     finally:
         with suppress(OSError):  # Windows removes it on release instead
@@ -53,11 +53,12 @@ def draft_path(output: Path, identity: str) -> Path:
     return output.with_name(f"{output.name}.partial-{identity[:DIGITS]}")
 
 
-def refuse_output(output: Path, force: bool) -> None:
+def refuse_output(output: Path, parts: int | None, force: bool) -> None:
     """A folder is replaced only when it holds the parts of a database and nothing else."""
-    if not output.is_dir() or not all(map(is_part, output.iterdir())):
+    inside = list(output.iterdir()) if output.is_dir() else None
+    if inside is None or not all(map(is_part, inside)) or not (inside or parts):
         refuse_existing(output, force)
-    elif not force and any(output.iterdir()):
+    elif inside and not force:
         raise InputError(f"{output}: already exists. Choose another name, or pass --force (force=True) to replace it.")
 
 

@@ -32,7 +32,7 @@ class Reader:
         self.unsettled = 0
         for part, file in enumerate(self.files):
             with reading(file):
-                attributes = dict(self._file(part)[0].attrs)
+                attributes: dict[str, Any] = dict(self._file(part)[0].attrs)
                 self.attributes = self.attributes or {key: attributes[key] for key in (*_REQUIRED, "format_version")}
                 if not part:
                     self.first_case = int(attributes["first_case"])
