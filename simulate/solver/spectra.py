@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from ...feeders.arrays import Complex, Index, Real
+from ...feeders.arrays import Complex, Index, Mask, Real
 from . import admittance, sparse
 from .admittance import Matrices, Terms
 from .closings import Closings, add_closings
 from .faults import Site, fault_current, load_site, move_along
 from .kernel import kernel, reciprocal, scaled, subroutine
-from .lanes import WIDTH, Lanes, as_lanes
+from .lanes import Lanes, as_lanes
 from .places import Places
 from .sparse import Pattern
 
@@ -29,7 +29,8 @@ class Model(NamedTuple):
     matrices: Matrices
     groups: Index
     load_entries: Index
-    matrix: Terms
+    load_terms: Terms  # of Y
+    other_terms: Terms
     meter_rows: Terms
     pattern: Pattern
     places: Places
@@ -39,6 +40,7 @@ class Conditions(NamedTuple):
     """Arrays of (condition, ...)."""
 
     factors: Real
+    as_before: Mask  # its factors are those of the row before, so only its loads are new
     line_impedance: Real
     loads: Real  # (..., load, 3): the R, L and 1/C in series
 
@@ -58,10 +60,9 @@ class Room(NamedTuple):
     """Scratch, all but the last as lanes."""
 
     y: Lanes  # (2, entry): before any factor, and in one condition
-    slots: Lanes  # (2, slot): the factors of Y, and its inverse
+    slots: Lanes  # (3, slot): Y without its loads, the factors of Y, and its inverse
     transfer: Lanes  # (1, reading, node)
     flat_transfer: Lanes  # the same memory, as (1, reading·node)
-    totals: Lanes  # (case, reading)
     site: Site
     pivots: Index
 
@@ -75,49 +76,47 @@ def find_spectra(
     s: Lanes,
     drives: Lanes,
     room: Room,
-    spectra: Complex,
+    spectra: Lanes,
 ) -> None:
-    """Fill `spectra` (case, reading, bin), adding the frequencies beyond the last bin in from the first again.
+    """Add into `spectra` (run, case, reading). A group of frequencies past the last run starts from the first again.
 
     `s` is (condition, group), or has one row for all. `drives` (condition, 2, group) stand for the phasors 1 and j.
     """
-    frequencies, waves, totals = as_lanes(s), as_lanes(drives), as_lanes(room.totals)
-    y, slots, transfer = as_lanes(room.y), as_lanes(room.slots), as_lanes(room.transfer)
-    flat_transfer, own = as_lanes(room.flat_transfer), room.site
+    frequencies, waves, y, slots = as_lanes(s), as_lanes(drives), as_lanes(room.y), as_lanes(room.slots)
+    transfer, flat_transfer, own = as_lanes(room.transfer), as_lanes(room.flat_transfer), room.site
     site = Site(as_lanes(own.z), as_lanes(own.v), as_lanes(own.transfer), as_lanes(own.line), as_lanes(own.drawn))
-    runs = spectra.shape[2] // WIDTH
-    for run in range(runs):
-        for group in range(run, s.shape[1], runs):
+    present, unloaded, factors, z = y[1:], slots[:1], slots[1:2], slots[2:]
+    for run in range(len(spectra)):
+        totals = as_lanes(spectra)[run]
+        for group in range(run, s.shape[1], len(spectra)):
             for row in range(len(drives)):
                 at = frequencies[min(row, len(s) - 1)][group : group + 1]
                 if row < len(s):
                     _evaluate(model.matrices, at, y[:1], room.pivots)
-                _scale(model.groups, y[:1], conditions.factors[row : row + 1], y[1:])
+                if row < len(s) or not conditions.as_before[row]:
+                    _scale(model.groups, y[:1], conditions.factors[row : row + 1], present)
+                    for k in range(slots.shape[1]):
+                        unloaded[0, k] = 0.0
+                    _gather(model.other_terms, present, unloaded)
                 up, down, loads = at[0], reciprocal(at[0]), conditions.loads[row]
                 for k in range(len(loads)):
-                    z = loads[k, 0] + scaled(up, loads[k, 1]) + scaled(down, loads[k, 2])
-                    y[1, model.load_entries[k]] = reciprocal(z)
+                    z_ohm = loads[k, 0] + scaled(up, loads[k, 1]) + scaled(down, loads[k, 2])
+                    present[0, model.load_entries[k]] = reciprocal(z_ohm)
 
                 for k in range(slots.shape[1]):
-                    slots[0, k] = 0.0
+                    factors[0, k] = unloaded[0, k]
                 for k in range(flat_transfer.shape[1]):
                     flat_transfer[0, k] = 0.0
-                _gather(model.matrix, y[1:], slots[:1])
-                _gather(model.meter_rows, y[1:], flat_transfer)
-                _factorise(model.pattern, slots[:1])
-                _select_inverse(model.pattern, slots[:1], slots[1:])
-                _solve(model.pattern, slots[:1], transfer, True)
+                _gather(model.load_terms, present, factors)
+                _gather(model.meter_rows, present, flat_transfer)
+                _factorise(model.pattern, factors)
+                _select_inverse(model.pattern, factors, z)
+                _solve(model.pattern, factors, transfer, True)
 
                 one, jay, scale = waves[row, 0, group], waves[row, 1, group], conditions.line_impedance[row]
-                _add_faults(model.places, strikes, row, slots[1], transfer[0], up, scale, one, jay, site, totals)
+                _add_faults(model.places, strikes, row, z[0], transfer[0], up, scale, one, jay, site, totals)
                 if closings is not None:
-                    add_closings(closings, row, y, slots[1], transfer[0], one, jay, room.pivots, totals)
-        for case in range(len(spectra)):
-            for reading in range(spectra.shape[1]):
-                total, bins = room.totals[case, reading], spectra[case, reading, run * WIDTH :]
-                for lane in range(WIDTH):
-                    bins[lane] = complex(total.real[lane], total.imag[lane])
-                totals[case, reading] = 0.0
+                    add_closings(closings, row, y, z[0], transfer[0], one, jay, room.pivots, totals)
 
 
 @subroutine

@@ -4,11 +4,10 @@ That response is linear and exact. What it leaves between itself and the stored 
 and what an event switches off, comes in smoothly. So every record ends on its phasors.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 
 from ...feeders.arrays import Complex, Index, Real
 from ...feeders.errors import InputError
@@ -19,10 +18,10 @@ from .closings import Closer, Closings, Events
 from .events import Switchable
 from .faults import FaultCases, Site, new_site
 from .inverters import ROTATION
-from .kernel import kernel
-from .lanes import STORED, WIDTH, empty_lanes, pack
+from .lanes import STORED, WIDTH, Lanes, empty_lanes, pack
 from .laplace import Transform
 from .network import Network, Operating, PreFault
+from .samples import write_samples
 from .sections import in_sections, passive
 from .spectra import Conditions, Model, Room, Strikes, find_spectra
 
@@ -49,11 +48,14 @@ class Recorder:
         nodal = cut.nodal
         self.closer = switchable and Closer(switchable, switchable if cut is network else Switchable(cut))
         self.is_load = network.flow.kinds == "load"
+        terms = nodal.matrix.take(np.argsort(nodal.matrix.rows, kind="stable"))  # so that memory is walked in order
+        of_loads = np.isin(terms.entries, nodal.flat.branch_entries[self.is_load])
         self.model = Model(
             passive(nodal.flat.matrices, network.circuit.frequency_hz),
             nodal.flat.groups,
             nodal.flat.branch_entries[self.is_load],
-            nodal.matrix.take(np.argsort(nodal.matrix.rows, kind="stable")),  # so that memory is walked in order
+            terms.take(of_loads),
+            terms.take(~of_loads),
             cut.meter_rows,
             nodal.pattern,
             cut.places,
@@ -63,7 +65,7 @@ class Recorder:
                 f"[waveforms]: a record would hold {values:,} values, and the limit is {MOST_VALUES:,}. "
                 "Lower rate_hz or the cycles, or use fewer meters."
             )
-        numbers = 2 * (len(nodal.flat.groups) + nodal.pattern.slots) + network.readings * nodal.earth
+        numbers = 2 * len(nodal.flat.groups) + 3 * nodal.pattern.slots + network.readings * nodal.earth
         if numbers * STORED.itemsize > MOST_ROOM_BYTES:
             raise InputError(
                 f"[waveforms]: {len(meters):,} meters on {nodal.earth:,} nodes pass the limit of "
@@ -74,31 +76,35 @@ class Recorder:
         self, operating: Operating, before: PreFault, cases: FaultCases, events: Events | None, first: int, out: Records
     ) -> None:
         """`first` is the condition_index of the batch's first row."""
-        transform, rows = self.transform, (cases.condition_index - first).astype(np.int64)
-        omega = 2 * np.pi * operating.frequency_hz
+        rows, omega = (cases.condition_index - first).astype(np.int64), 2 * np.pi * operating.frequency_hz
+        factors = factors_for(operating.line_impedance, operating.fault_level, before.settings, during_fault=True)
         conditions = Conditions(
-            factors_for(operating.line_impedance, operating.fault_level, before.settings, during_fault=True),
+            factors,
+            (factors == np.roll(factors, 1, axis=0)).all(axis=1),
             operating.line_impedance,
             _series_loads(before.y[:, self.network.nodal.flat.branch_entries[self.is_load]], omega),
         )
         turns = np.exp(1j * (np.radians(out.inception_deg, dtype=float) - _reference_angle(before.readings)[rows]))
-        most_cases = max(1, SPECTRA_BYTES // (16 * self.network.readings * transform.bins))
-        most_conditions = max(1, SPECTRA_BYTES // (256 * max(transform.count, len(transform.time_s))))
-        start = 0
-        while start < len(rows):
-            stop = min(start + most_cases, int(np.searchsorted(rows, rows[start] + most_conditions)))
-            some, own = slice(start, stop), slice(rows[start], rows[stop - 1] + 1)
-            local = rows[some] - own.start
-            given = Conditions(*(np.ascontiguousarray(each[own]) for each in conditions))
+        for some in self._shares(rows):
+            own = slice(rows[some.start], rows[some.stop - 1] + 1)
+            local, given = rows[some] - own.start, Conditions(*(np.ascontiguousarray(each[own]) for each in conditions))
             faults = FaultCases(*(each[some] for each in cases))
             strikes = self._strikes(faults, local, before.v[own], omega[own], given.line_impedance, turns[some])
             closings = self.closer.closings(before, events, rows, turns, some) if self.closer and events else None
-            steady, waves = self._respond(given, strikes, closings, omega[own], len(local))
+            steady, spectra = self._respond(given, strikes, closings, omega[own], len(local))
             phasors = before.readings[rows[some]]
             gaps = (out.phasors[some] - phasors) * turns[some, None] - steady
             phasors = np.stack([phasors * turns[some, None], gaps], axis=2)
-            shapes = (_parts(transform.carriers(omega[own])), _parts(transform.rises(omega[own])), transform.growth)
-            _assemble(local, phasors, waves, shapes, out.v_wave[some], out.i_wave[some])
+            write_samples(self.transform, omega[own], local, phasors, spectra, out.v_wave[some], out.i_wave[some])
+
+    def _shares(self, rows: Index) -> Iterator[slice]:
+        """Runs of cases whose spectra, and whose conditions' drives, fit in memory together."""
+        transform, start = self.transform, 0
+        most_cases = max(1, SPECTRA_BYTES // (16 * self.network.readings * transform.bins))
+        most_conditions = max(1, SPECTRA_BYTES // (256 * max(transform.count, len(transform.time_s))))
+        while start < len(rows):
+            stop = min(start + most_cases, int(np.searchsorted(rows, rows[start] + most_conditions)))
+            yield slice(start, stop)
             start = stop
 
     def _strikes(self, cases: FaultCases, rows: Index, v: Complex, omega: Real, scale: Real, turns: Complex) -> Strikes:
@@ -129,30 +135,24 @@ class Recorder:
 
     def _respond(
         self, conditions: Conditions, strikes: Strikes, closings: Closings | None, omega: Real, cases: int
-    ) -> tuple[Complex, Complex]:
-        """The phasors (case, reading) that the response ends on; and the response, damped, as the real part of
-        (case, reading, sample)."""
+    ) -> tuple[Complex, Lanes]:
+        """The phasors (case, reading) that the response ends on; and its spectra (run, case, reading)."""
         model, transform, readings = self.model, self.transform, self.network.readings
         transfer = empty_lanes(1, readings, model.pattern.nodes + 1)
         room = Room(
             empty_lanes(2, len(model.groups)),
-            empty_lanes(2, model.pattern.slots),
+            empty_lanes(3, model.pattern.slots),
             transfer,
             transfer.reshape(1, -1),
-            empty_lanes(cases, readings),
             Site(*(empty_lanes(*each.shape) for each in new_site(readings))),
             np.empty(max(model.matrices.sizes.max(), closings.volts.shape[1] if closings else 0), np.int64),
         )
 
-        def spectra(s: Complex, drives: Complex, bins: int) -> Complex:
-            result = np.empty((cases, readings, bins), complex)
-            find_spectra(model, conditions, strikes, closings, pack(s), pack(drives), room, result)
-            return result
-
-        every_lane = np.ones((len(omega), 1, WIDTH))
-        steady = spectra(1j * omega[:, None] * every_lane[:, 0], np.array([[1], [1j]]) * every_lane, WIDTH)
-        folded = spectra(transform.frequencies()[None], transform.drives(omega), transform.bins)
-        return steady[:, :, 0], scipy.fft.ifft(folded, norm="forward", overwrite_x=True)
+        steady, spectra = empty_lanes(1, cases, readings), empty_lanes(transform.bins // WIDTH, cases, readings)
+        lanes, given = np.ones((len(omega), WIDTH)), (model, conditions, strikes, closings)
+        find_spectra(*given, pack(1j * omega[:, None] * lanes), pack(np.stack([lanes, 1j * lanes], 1)), room, steady)
+        find_spectra(*given, pack(transform.frequencies()[None]), pack(transform.drives(omega)), room, spectra)
+        return steady["real"][0, ..., 0] + 1j * steady["imag"][0, ..., 0], spectra
 
 
 def _series_loads(y: Complex, omega: Real) -> Real:
@@ -168,27 +168,3 @@ def _reference_angle(readings: Complex) -> Real:
     live = abs(volts) > 1e-6 * abs(volts).max(axis=1, keepdims=True)
     column = live.argmax(axis=1)
     return np.angle(volts[np.arange(len(volts)), column] / ROTATION[column % 3])
-
-
-def _parts(shapes: Complex) -> Real:
-    return np.stack([shapes.real, shapes.imag], axis=1)
-
-
-@kernel
-def _assemble(
-    rows: Index, phasors: Complex, waves: Complex, shapes: tuple[Real, Real, Real], v_wave: Real, i_wave: Real
-) -> None:
-    """`phasors` (case, reading, 2) multiply the carriers and the rises."""
-    carriers, rises, growth = shapes
-    half, samples = v_wave.shape[1:]
-    zero = samples - len(growth)
-    for case in range(len(rows)):
-        carrier, rise = carriers[rows[case]], rises[rows[case]]
-        for reading in range(2 * half):
-            out = v_wave[case, reading] if reading < half else i_wave[case, reading - half]
-            before, gap, wave = phasors[case, reading, 0], phasors[case, reading, 1], waves[case, reading]
-            for k in range(samples):
-                out[k] = before.real * carrier[0, k] - before.imag * carrier[1, k]
-            after = out[zero:]
-            for k in range(1, len(growth)):  # at time 0 nothing has passed the filter yet
-                after[k] += wave[k].real * growth[k] + gap.real * rise[0, k] - gap.imag * rise[1, k]

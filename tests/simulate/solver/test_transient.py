@@ -16,7 +16,7 @@ from validation.waveform_cases import one_line, waves
 
 SCRIPTS = Path(__file__).parents[2] / "validation" / "opendss_cases"
 EVERYWHERE = {"buses": "all", "lines": "all", "types": ["AG", "BC", "ABC"], "resistance_ohm": 5}
-OFF_NOMINAL = {"frequency_hz": 48.5, "load": [0.5, 1.2], "fault_level": 0.7, "line_impedance": 1.1}
+OFF_NOMINAL = {"frequency_hz": 48.5, "load": [1, 300], "fault_level": 0.7, "line_impedance": 1.1}
 ONE_FAULT = {"buses": ["40"], "types": ["AG"]}
 
 
@@ -47,7 +47,11 @@ def with_inverter():
 
 
 STUDIES = {
-    "rural75": {"feeder": "rural75", "faults": EVERYWHERE | {"buses": [], "types": ["BG"]}},
+    "rural75": {
+        "feeder": "rural75",
+        "faults": {"lines": "all", "types": ["BG"]},
+        "conditions": {"fault_level": [1, 2]},
+    },
     "dg66 off nominal": {"feeder": "dg66", "faults": EVERYWHERE | {"buses": []}, "conditions": OFF_NOMINAL},
     "regulators": {"feeder": SCRIPTS / "regulators.dss", "conditions": {"load": [0.3, 1.2]}},
     "unearthed": {"feeder": SCRIPTS / "unearthed.dss"},
