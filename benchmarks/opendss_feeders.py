@@ -10,12 +10,16 @@ import os
 import random
 import sys
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from itertools import cycle, product
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
 
+import numpy as np
 import opendssdirect
 import psutil
 from generated_feeder import generated_feeder
@@ -51,11 +55,22 @@ def sweep(path, folder):
         return read - start, end - read, peak_bytes, int((db["settled"] == 0).sum()), sorted(places)
 
 
+@cache
+def conductances(phases, kind, ohms):
+    """A fault as the lower triangle of its conductance matrix, between the phases that its bus has."""
+    faulted = np.array([phase in kind for phase in phases], float)
+    matrix = np.diag(faulted)
+    if not kind.endswith("G"):  # a floating star, whose two legs share the resistance of a phase-to-phase fault
+        matrix = (matrix - np.outer(faulted, faulted) / faulted.sum()) * (2 if len(kind) == 2 else 1)
+    return "[" + " | ".join(" ".join(map(str, row[: k + 1] / ohms)) for k, row in enumerate(matrix)) + "]"
+
+
 def opendss_rate(path, places):
     """Cases a second over a whole sweep, from a few conditions and a random sample of the faults.
 
     OpenDSS is given every advantage: loads go in at their rated admittance, which saves freezing each one; a fault is
-    one direct solution with no iteration for inverters; the resistance changes fastest; and nothing is stored.
+    one direct solution with no iteration for inverters; the fault element stays at a bus for all its cases,
+    since moving it makes OpenDSS list its buses again; and nothing is stored.
     """
     dss = opendssdirect.NewContext()
     run = dss.Text.Command
@@ -69,18 +84,23 @@ def opendss_rate(path, places):
 
     run("set controlmode=off")
     run("new fault.f")
-    draw, cases, start = random.Random(0), 0, time.process_time()
-    while time.process_time() - start < PEER_SECONDS:
-        bus, kind = draw.choice(places)
-        nodes = [str("ABC".index(letter) + 1) for letter in kind.rstrip("G")]
-        far = ["0"] * len(nodes) if kind.endswith("G") else [nodes.pop()] if len(nodes) == 2 else ["9"] * 3
-        run(f"edit fault.f phases={len(nodes)} bus1={bus}.{'.'.join(nodes)} bus2={bus}.{'.'.join(far)}")
-        for ohms in RESISTANCES_OHM:
-            run(f"fault.f.r={ohms}")
+    types_at = defaultdict(list)
+    for bus, kind in places:
+        types_at[bus].append(kind)
+    buses = random.Random(0).sample(list(types_at), len(types_at))
+    cases, start = 0, time.process_time()
+    for bus in cycle(buses):
+        phases = "".join(phase for phase in "ABC" if f"{phase}G" in types_at[bus])
+        nodes = ".".join(str("ABC".index(phase) + 1) for phase in phases)
+        run(f"edit fault.f phases={len(phases)} bus1={bus}.{nodes}")
+        for kind, ohms in product(types_at[bus], RESISTANCES_OHM):
+            run(f"fault.f.gmatrix={conductances(phases, kind, ohms)}")
             dss.Solution.SolveDirect()
             dss.Circuit.SetActiveElement("vsource.source")
             dss.CktElement.Voltages(), dss.CktElement.Currents()
             cases += 1
+        if time.process_time() - start > PEER_SECONDS:
+            break
     return 1 / ((time.process_time() - start) / cases + condition_s / len(places) / len(RESISTANCES_OHM))
 
 

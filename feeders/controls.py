@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 NO_COLUMN = -1  # stands for earth
+Pick = Literal["max", "min", "mean"]
+Quantity = Literal["current", "voltage", "kvar", "power_factor"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Instrument:
 
     columns: tuple[tuple[int, int], ...]
     ratio: float
-    pick: Literal["max", "min", "mean"] = "max"
+    pick: Pick = "max"
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class CapacitorControl:
     name: str
     sensor: Sensor
     steps: tuple[int, ...]  # rows of Circuit.settings, in the order of closing
-    quantity: Literal["current", "voltage", "kvar", "power_factor"]
+    quantity: Quantity
     on: float
     off: float
     voltage: Instrument

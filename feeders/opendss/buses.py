@@ -73,9 +73,10 @@ def _walk(wiring: Wiring, models: Mapping[str, Model]) -> tuple[dict[int, float]
 
 
 def _winding_kv(wiring: Wiring, wired: Wired, winding: Winding) -> float:
-    if len(winding.coils) > 1:
+    first, *others = winding.coils
+    if others:
         return winding.rated_kv
-    ends = [wired.bus_nodes[end] for end in winding.coils[0]]
+    ends = [wired.bus_nodes[end] for end in first]
     return _line_kv(wiring, winding.rated_kv, ends[:1] if wired.item.kind == "autotrans" else ends)
 
 

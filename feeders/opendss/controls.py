@@ -2,7 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..controls import NO_COLUMN, CapacitorControl, Control, Instrument, Regulator, Reversal, Sensor, Target
+from ..controls import (
+    NO_COLUMN,
+    CapacitorControl,
+    Control,
+    Instrument,
+    Pick,
+    Quantity,
+    Regulator,
+    Reversal,
+    Sensor,
+    Target,
+)
 from ..errors import InputError
 from ..stamps import EARTH
 from .engine import Engine, Item
@@ -10,8 +21,13 @@ from .transformers import DELTA, Model
 from .wiring import Wired, Wiring
 
 CONTROLS_OFF = -1
-QUANTITIES = {"current": "current", "voltage": "voltage", "kvar": "kvar", "powerfactor": "power_factor"}
-PICKS = {"max": "max", "min": "min", "avg": "mean"}
+QUANTITIES: dict[str, Quantity] = {
+    "current": "current",
+    "voltage": "voltage",
+    "kvar": "kvar",
+    "powerfactor": "power_factor",
+}
+PICKS: dict[str, Pick] = {"max": "max", "min": "min", "avg": "mean"}
 
 
 class Settings:
@@ -55,7 +71,8 @@ class Settings:
             raise InputError(
                 f"{transformer.name} has controls on two windings, and we can move one. Disable the other."
             )
-        if transformer.terminal_power_va(control.integer("winding")).real > 1e3 * control.real("revthreshold"):
+        volts, amperes = transformer.phasors(control.integer("winding"))
+        if (volts @ amperes.conj()).real > 1e3 * control.real("revthreshold"):
             self.backwards.add(control.name)
 
 
@@ -81,7 +98,7 @@ class _Probe:
         """`phase` is the number of one of the pairs of nodes, or "max", "min" or "avg"."""
         columns = tuple((self.column[high], self.column[low]) for high, low in pairs)
         if phase in PICKS:
-            return Instrument(columns, ratio, PICKS[phase])  # pyright: ignore[reportArgumentType]
+            return Instrument(columns, ratio, PICKS[phase])
         return Instrument((columns[int(phase) - 1 if int(phase) <= len(columns) else 0],), ratio)
 
 
@@ -157,7 +174,7 @@ def _capacitor_control(control: Item, bank: Item, sensed: Item, wiring: Wiring, 
         name=control.name,
         sensor=probe.sensor,
         steps=tuple(rows),
-        quantity=quantity,  # pyright: ignore[reportArgumentType]
+        quantity=quantity,
         on=on,
         off=off,
         voltage=probe.instrument(pairs, phase, control.real("ptratio")),

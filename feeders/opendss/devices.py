@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import sqrt
+from typing import Literal
 
 import numpy as np
 
+from ..arrays import Complex
 from ..circuit import ABSENT, Bus, Device, Response, Source
 from ..errors import InputError
 from ..stamps import EARTH, Stamp, impedance
@@ -36,8 +38,23 @@ def solved_output_va(engine: Engine) -> dict[str, complex]:
     return {name: 1e3 * kva for name, kva in output_kva.items()}
 
 
-def read_load(wired: Wired, buses: Sequence[Bus], as_impedance: bool) -> Device:
-    item, (branches, rated_v) = wired.item, _branches(wired)
+def solved_admittance_s(engine: Engine) -> dict[str, Complex]:
+    """Of each branch of the loads whose model jumps at the edge of its band: it tells which side each one is on."""
+    found = {}
+    for item in engine.items("load"):
+        if item.integer("model") in (MOTOR, EXPONENTIAL) and item.enabled:
+            volts, amperes = item.phasors()
+            starts, ends = np.transpose(_branches(item)[0])
+            across_v = volts[starts] - volts[ends]
+            if across_v.all() and item.integer("conn"):  # a delta's terminals show only its mean
+                found[item.name] = np.full(len(starts), np.vdot(volts, amperes) / np.vdot(across_v, across_v))
+            elif across_v.all():
+                found[item.name] = amperes[starts] / across_v
+    return found
+
+
+def read_load(wired: Wired, solved_s: Complex | None, buses: Sequence[Bus], as_impedance: bool) -> Device:
+    item, (branches, rated_v) = wired.item, _branches(wired.item)
     # Its matrix is its admittance at rated voltage, with allocation, growth and multipliers applied.
     first, second = branches[0]
     power_va = -item.y_prim()[first, second].conjugate() * rated_v**2
@@ -50,7 +67,10 @@ def read_load(wired: Wired, buses: Sequence[Bus], as_impedance: bool) -> Device:
     elif model == ZIP:
         shape = tuple(item.reals("zipv").tolist())
     response = _response(model, item.real("vlowpu"), item.real("vminpu"), item.real("vmaxpu"), shape)
-    return _device(wired, "load", buses, branches, power_va, rated_v, response)
+    load = _device(wired, "load", buses, branches, power_va, rated_v, response)
+    if solved_s is None or not power_va or len(solved_s) != len(load.branches):
+        return load
+    return replace(load, saved_share=solved_s * rated_v**2 / power_va.conjugate())
 
 
 def read_generator(wired: Wired, output_va: complex, buses: Sequence[Bus], frequency_hz: float) -> Device | Source:
@@ -59,7 +79,7 @@ def read_generator(wired: Wired, output_va: complex, buses: Sequence[Bus], frequ
         raise InputError(f"{item.name} has model={model}, which needs a user's library. Choose 1 to 5, or 7.")
     if model == CURRENT_LIMITED:
         return _inverter(wired, output_va, buses, _current_limited(item.real("vminpu")), is_limited=True)
-    branches, rated_v = _branches(wired)
+    branches, rated_v = _branches(item)
     if GENERATOR_MODELS[model] in (FIXED_Q, FIXED_X):
         output_va = complex(output_va.real, 1e3 * item.real("kvar"))
     response = _unit_response(item, GENERATOR_MODELS[model])
@@ -68,7 +88,7 @@ def read_generator(wired: Wired, output_va: complex, buses: Sequence[Bus], frequ
     has_reserve = item.real("minkvar") + 1e-6 < output_va.imag / 1e3 < item.real("maxkvar") - 1e-6
     phases = machine.terminals[0].phases
     if model == HOLDS_VOLTAGE and has_reserve and machine.branches == tuple((node, EARTH) for node in phases):
-        rated = rated_v * np.exp(-2j * np.pi * np.arange(3) / 3)
+        rated = np.array(rated_v * np.exp(-2j * np.pi * np.arange(3) / 3), complex)
         return Source(
             item.name, "machine", machine.terminals, (stamp,), "power", rated, item.real("vpu"), output_va.real
         )
@@ -87,17 +107,16 @@ def read_inverter(wired: Wired, output_va: complex, buses: Sequence[Bus]) -> Dev
 
 
 def _inverter(wired: Wired, output_va: complex, buses: Sequence[Bus], response: Response, is_limited: bool) -> Device:
-    item, (branches, rated_v) = wired.item, _branches(wired)
+    item, (branches, rated_v) = wired.item, _branches(wired.item)
     device = _device(wired, "inverter", buses, branches, -output_va / len(branches), rated_v, response)
     # Where OpenDSS limits the current, it is to what full power draws at vminpu.
     limit_pu = 1 / item.real("vminpu") if is_limited and item.real("vminpu") > 0 else None
     return replace(device, rated_a=1e3 * item.real("kva") / len(branches) / rated_v, limit_pu=limit_pu)
 
 
-def _branches(wired: Wired) -> tuple[list[tuple[int, int]], float]:
+def _branches(item: Item) -> tuple[list[tuple[int, int]], float]:
     """The conductors that each phase joins, and its rated voltage."""
-    item, width = wired.item, wired.width
-    phases, rated_v = item.phase_count, 1e3 * item.real("kv")
+    width, phases, rated_v = item.conductor_count, item.phase_count, 1e3 * item.real("kv")
     if item.integer("conn"):
         return [(phase, (phase + 1) % width) for phase in range(phases)], rated_v
     return [(phase, width - 1) for phase in range(phases)], rated_v / sqrt(3) if phases in (2, 3) else rated_v
@@ -105,7 +124,7 @@ def _branches(wired: Wired) -> tuple[list[tuple[int, int]], float]:
 
 def _device(
     wired: Wired,
-    kind: str,
+    kind: Literal["load", "machine", "inverter"],
     buses: Sequence[Bus],
     branches: list[tuple[int, int]],
     power_va: complex,
@@ -119,7 +138,7 @@ def _device(
     pairs = ((wired.nodes[start], wired.nodes[end]) for start, end in branches)
     live = tuple((start, end) if start != EARTH else (end, start) for start, end in pairs if start != end)
     terminal = wired.terminals(buses)[0]
-    return Device(wired.item.name, kind, (terminal,), live, np.full(len(live), power_va), rated_v, response)  # pyright: ignore[reportArgumentType]
+    return Device(wired.item.name, kind, (terminal,), live, np.full(len(live), power_va, complex), rated_v, response)
 
 
 def _subtransient(item: Item, machine: Device, frequency_hz: float) -> Stamp:
@@ -144,7 +163,8 @@ def _current_limited(min_pu: float) -> Response:
     if min_pu <= 0:
         return Response()
     low_pu = min_pu / 10
-    return Response(below=(1 / (min_pu * low_pu),) * 2, at_min=(min_pu**-2,) * 2, low_pu=low_pu, min_pu=min_pu)
+    below, at_min = 1 / (min_pu * low_pu), 1 / min_pu**2
+    return Response(below=(below, below), at_min=(at_min, at_min), low_pu=low_pu, min_pu=min_pu)
 
 
 @lru_cache(maxsize=1024)

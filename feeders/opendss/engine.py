@@ -155,9 +155,13 @@ class Item:
         values = self.engine.reals(lib.Alt_CE_Get_YPrim, self.handle).view(complex)
         return values.reshape(isqrt(len(values)), -1).T
 
-    def terminal_power_va(self, terminal: int) -> complex:
-        powers_kva = self.engine.reals(lib.Alt_CE_Get_Powers, self.handle).view(complex)
-        return 1e3 * powers_kva.reshape(-1, self.conductor_count)[terminal - 1].sum()
+    def phasors(self, terminal: int = 1) -> tuple[Complex, Complex]:
+        """The solved volts to earth, and amperes in, of each conductor of a terminal."""
+        volts, amperes = (
+            self.engine.reals(fill, self.handle).view(complex).reshape(-1, self.conductor_count)[terminal - 1]
+            for fill in (lib.Alt_CE_Get_Voltages, lib.Alt_CE_Get_Currents)
+        )
+        return volts, amperes
 
     def open_conductors(self) -> list[tuple[int, int]]:
         """(terminal, conductor)."""

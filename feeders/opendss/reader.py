@@ -6,7 +6,15 @@ from ..circuit import ABSENT, Circuit, Device, Element, Source
 from ..errors import InputError, first_few
 from .buses import read_buses
 from .controls import CONTROLS_OFF, QUANTITIES, Settings, read_controls
-from .devices import ADMITTANCE_LOADS, CURRENT_LIMITED, read_generator, read_inverter, read_load, solved_output_va
+from .devices import (
+    ADMITTANCE_LOADS,
+    CURRENT_LIMITED,
+    read_generator,
+    read_inverter,
+    read_load,
+    solved_admittance_s,
+    solved_output_va,
+)
 from .engine import Engine, EngineError, private_engine
 from .lines import read_lines
 from .script import CONTROLS_STILL_MOVING, SNAPSHOT, Script, complaint
@@ -91,7 +99,7 @@ def _solve_snapshot(engine: Engine) -> None:
 def _circuit(engine: Engine, script: Script) -> Circuit:
     frequency_hz = engine.call("Solution_Get_Frequency")
     as_impedance = engine.call("Solution_Get_LoadModel") == ADMITTANCE_LOADS
-    settings, output_va = Settings(engine), solved_output_va(engine)
+    settings, output_va, load_s = Settings(engine), solved_output_va(engine), solved_admittance_s(engine)
     wiring = Wiring(engine, settings.stepped)
 
     transformers = wiring.of("transformer", "autotrans")
@@ -115,7 +123,7 @@ def _circuit(engine: Engine, script: Script) -> Circuit:
     elements += [read_earthing_line(each, buses, frequency_hz) for each in earthing_lines]
     elements += read_load_neutrals(wiring.of("load"), buses, frequency_hz)
     active = [read_source(each, buses, frequency_hz) for each in wiring.of("vsource")]
-    active += [read_load(each, buses, as_impedance) for each in wiring.of("load")]
+    active += [read_load(each, load_s.get(each.item.name), buses, as_impedance) for each in wiring.of("load")]
     generators = [each for each in wiring.of("generator") if each.item.real("kva") or output_va[each.item.name]]
     active += [read_generator(each, output_va[each.item.name], buses, frequency_hz) for each in generators]
     active += [read_inverter(each, output_va[each.item.name], buses) for each in wiring.of("pvsystem", "storage")]

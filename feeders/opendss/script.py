@@ -218,7 +218,8 @@ class Script:
             if each.name in FILE_PROPERTIES:
                 kept.append(f"{each.name}={quoted(str(self._find(each.value)))}")
             elif each.name == "action" and self.kind in SHAPE_CLASSES | {"energymeter"}:
-                kept += ["action=normalize"] * (self.kind == "loadshape" and each.value[0] in "nN")  # the rest save
+                if self.kind == "loadshape" and each.value[0] in "nN":  # the other actions save or reset results
+                    kept.append("action=normalize")
             elif each.name not in DROPPED_PROPERTIES:
                 kept.append(f"{each.name}={self._with_file_found(each)}")
         return " ".join(kept)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -108,9 +109,10 @@ def is_in_series(wired: Wired) -> bool:
     return len(set(wired.buses) - {ABSENT}) == 2 and len(set(far) - {EARTH}) == len(far)
 
 
-def _element(wired: Wired, as_shunt: str, stamps: Sequence[Stamp], buses: Sequence[Bus]) -> Element:
+def _element(
+    wired: Wired, as_shunt: Literal["capacitor", "shunt"], stamps: Sequence[Stamp], buses: Sequence[Bus]
+) -> Element:
     terminals = wired.terminals(buses)
     if is_in_series(wired):
         return Element(wired.item.name, "branch", terminals, tuple(stamps), wired.in_service)
-    kind = "capacitor" if as_shunt == "capacitor" else "shunt"
-    return Element(wired.item.name, kind, terminals[:1], tuple(stamps), wired.in_service)
+    return Element(wired.item.name, as_shunt, terminals[:1], tuple(stamps), wired.in_service)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Complex, Real
+from ..arrays import Real
 from ..stamps import Stamp, admittance, impedance
 from .engine import Item
 from .wiring import Wired
@@ -105,7 +105,7 @@ def _windings(item: Item) -> tuple[Winding, ...]:
     return tuple(windings)
 
 
-def _leakage_pu(item: Item, windings: Sequence[Winding], off_base: float) -> Complex:
+def _leakage_pu(item: Item, windings: Sequence[Winding], off_base: float) -> np.ndarray:
     """The impedance matrix of the other windings against the first, from the short-circuit test of each pair."""
     r_pu = item.reals("%rs") / 100 * (off_base if item.integer("xrconst") else 1)
     x_pu = item.reals("xscarray") / 100 * off_base

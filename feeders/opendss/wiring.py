@@ -112,10 +112,10 @@ def rebuild(engine: Engine) -> None:
     engine.call("Solution_BuildYMatrix", WHOLE_MATRIX, True)
 
 
-def without_noise(values: Complex, scale: np.ndarray | float) -> Complex:
+def without_noise(values: np.ndarray, scale: np.ndarray | float) -> Complex:
     """Zero the parts that are only the rounding of numbers as large as `scale`, lest they be negative."""
-    floor = 1e-14 * scale
-    return np.where(abs(values.real) > floor, values.real, 0) + 1j * np.where(abs(values.imag) > floor, values.imag, 0)
+    real, imaginary = (np.where(abs(part) > 1e-14 * scale, part, 0) for part in (np.real(values), np.imag(values)))
+    return real + 1j * imaginary
 
 
 def _admittance(stamp: Stamp, frequency_hz: float) -> Complex:

@@ -25,7 +25,7 @@ def settle(controls: Sequence[Control], settings: Real, measure: Measure) -> tup
     """
     settings = np.array(settings, float)
     count = len(settings)
-    agents = [(_Tap if isinstance(each, Regulator) else _Bank)(each, count) for each in controls]  # pyright: ignore[reportArgumentType]
+    agents = [_Tap(each, count) if isinstance(each, Regulator) else _Bank(each, count) for each in controls]
     rows = np.arange(count)
     for rounds_left in reversed(range(MOST_ROUNDS)):
         present = settings[rows]
@@ -132,7 +132,8 @@ class _Bank:
     def sample(self, rows: Index, settings: Real, volts: Complex, amperes: Complex) -> Real:
         control = self.control
         closed = settings[:, self.steps] > 0
-        some_in, some_out = closed.any(axis=1), ~closed.all(axis=1)
+        count = closed.sum(axis=1)
+        some_in, some_out = count > 0, count < len(self.steps)
         more, less = self._wishes(some_in, volts, amperes)
         less = less & some_in
         more = more & some_out & ~less

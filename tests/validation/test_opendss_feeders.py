@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from faultsweep.feeders.controls import Regulator
-from faultsweep.simulate import make_study
+from faultsweep.simulate import make_study, simulate
 from faultsweep.simulate.conditions import ConditionTable
 from faultsweep.simulate.meters import find_meters
 from faultsweep.simulate.solver.network import Network
@@ -83,3 +83,44 @@ def test_ieee_faults(name, condition, data, tmp_path):
     errors = compare(data / "opendss" / master, tmp_path, meters, most=22 if name == "8500" else 110, **condition)
     print(name, condition, errors)
     assert errors.worst < TOLERANCE
+
+
+def test_a_study_closes_what_the_script_left_open(tmp_path):
+    closed = ["Line.tie", "line.ring", "line.spare", "line.cut", "transformer.standby", "capacitor.off"]
+    meters = ["vsource.source", "vsource.other", "line.tie", "line.spare"]
+    state = {"close": closed, "open": ["line.third"]}
+    study = make_study(
+        feeder=CASES / "switching.dss", meters=meters, conditions={"switching": [state]}, faults={"buses": ["dark"]}
+    )
+    reference = Reference(CASES / "switching.dss")
+    for name in closed:
+        for command in (f"enable {name}", f"close {name} 1", f"close {name} 2"):
+            reference.run(command)
+    reference.run("disable line.third")
+    reference.solve()
+    with simulate(study, tmp_path / "sweep.h5") as db:
+        np.testing.assert_allclose([db["v_pre"][0], db["i_pre"][0]], reference.read(meters), rtol=1e-6)
+
+
+def test_a_generator_that_holds_its_voltage(tmp_path):
+    """On a balanced feeder, where OpenDSS's equal power in each phase is a balanced EMF too."""
+    (path := tmp_path / "master.dss").write_text("""
+        New Circuit.held basekv=12.47 mvasc3=200 mvasc1=180
+        New Line.main bus1=sourcebus bus2=end r1=0.3 x1=0.6 r0=0.6 x0=1.8 units=km length=4
+        New Load.end bus1=end kv=12.47 kw=2000 kvar=700
+        New Generator.held bus1=end kv=12.47 kw=900 kva=2000 model=3 vpu=0.995 minkvar=-1800 maxkvar=1800 pvfactor=1
+    """)
+    for load in (0.6, 1.0):
+        assert compare(path, tmp_path, ["vsource.source", "line.main"], most=22, load=load).worst < TOLERANCE
+
+
+def test_loads_that_jump_stay_on_the_side_where_they_were_saved(tmp_path):
+    """Model 4 draws more just below vminpu than just above, so for a load there both sides are solutions."""
+    loads = [
+        f"New Reactor.r{k} bus1=far bus2=b{k} r=40 x=150\n"
+        f"New Load.l{k} bus1=b{k} kv={12 + k / 40} kw=30 pf=0.8 model=4 cvrwatts=0.8 cvrvars=3"
+        for k in range(40)
+    ]
+    regulator = "New RegControl.sub transformer=sub winding=2 vreg=125 ptratio=60"  # OpenDSS then comes from below
+    (path := tmp_path / "master.dss").write_text("\n".join([(CASES / "trunk.inc").read_text(), regulator, *loads]))
+    check_load_flows(path, load=[1.0])
