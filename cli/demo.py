@@ -33,7 +33,8 @@ def _stage(name: str) -> AbstractContextManager[Any]:
 
 def _as_text(result: dict[str, Any]) -> str:
     zone, kind, locator = (result[name] for name in ("zone", "type", "locator"))
-    found, classical = locator["with_errors"], locator["baselines"]["novosel"]
+    found = locator["with_errors"]
+    classical_km = min(scores["distance_median_km"] for scores in locator["baselines"].values())
     files = "  {database} ({database_cases:,} faults) -> {model}".format_map
     return "\n".join(
         [
@@ -51,7 +52,7 @@ def _as_text(result: dict[str, Any]) -> str:
             f"  right zone: {found['zone']:.1%}; zone in top 2: {found['zone_top_2']:.1%}; "
             f"line in top 3: {found['line_top_3']:.1%}",
             f"  median distance error: {found['distance_median_km']:.2f} km; "
-            f"Novosel's method: {classical['distance_median_km']:.2f} km",
+            f"the best classical method: {classical_km:.2f} km",
             "",
             *result["notes"],
             "",

@@ -57,7 +57,7 @@ def draw_feeder(figure: Figure, database: Database, layout: Layout, values: Real
     finite = values[np.isfinite(values)]
     top = max(np.quantile(finite, 0.98) if len(finite) else 0, 5 if percent else 1e-3)
     scored = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]  # the worst are drawn last
-    lines = LineCollection(list(routes[scored]), cmap=RAMP, norm=Normalize(0, top), linewidths=width, **style)
+    lines = LineCollection(list(routes[scored, 1:]), cmap=RAMP, norm=Normalize(0, top), linewidths=width, **style)
     lines.set_array(np.minimum(values[scored], 2 * top))
     axes.add_collection(lines)
     extend = "max" if (values > top).any() else "neither"
@@ -68,7 +68,7 @@ def draw_feeder(figure: Figure, database: Database, layout: Layout, values: Real
     _mark_zones(axes, database, layout, routes)
     _mark_meters(axes, database, layout)
     axes.autoscale_view()
-    axes.margins(0.04, 0.06)
+    axes.margins(0.04, 0.04 + 0.3 / figure.get_figheight())
     if layout.is_map:
         axes.set_aspect("equal", "datalim")
         axes.set_axis_off()
