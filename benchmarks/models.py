@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-
 from faultsweep.feeders.builtin import DG66_FAULT_BUSES
 from faultsweep.learn import EXACT, METERING, PROTECTION, Phasors, evaluate, train
 from faultsweep.simulate import Database, make_study, simulate
@@ -163,6 +162,9 @@ def zone_paper(bench):
     models = {
         "locator --exact": bench.train("the zone paper's cases, --exact", "locator", database, instruments=EXACT),
         "zone --recipe paper": bench.train("the zone paper's cases, --recipe paper", "zone", database, recipe="paper"),
+        "the same with gamma 10, on 15,000": train(
+            "zone", database, recipe="paper", cs=(1e4,), gammas=(10,), cases=15_000, search_cases=300
+        ),
     }
     tests = {"kept back": database, "another seed": new}
     rows = [

@@ -16,6 +16,7 @@ from .network import Network, softmax
 from .phasors import Phasors
 from .scaling import Envelope, Whitening
 
+FEWEST_STEPS = 250
 READINGS_PER_DRAW = 60_000  # events times meters
 
 
@@ -44,7 +45,7 @@ class TypeClassifier(Estimator):
 
     instruments: Instruments = METERING
     neurons: int = 64
-    steps: int = 1000
+    steps: int = 1000  # at most
     seed: int = 0
 
     n_meters_: int = field(init=False, repr=False)
@@ -81,14 +82,15 @@ class TypeClassifier(Estimator):
 
         self.scaling_ = Whitening.of(examples()[0], least_scale=0.1, least_spread=1.0)
         sizes = [len(self.scaling_.centre), self.neurons, len(self.classes_)]
-        steps = self.steps if len(self.classes_) > 1 else 0
+        steps = min(self.steps, max(FEWEST_STEPS, len(events) // 25)) if len(self.classes_) > 1 else 0
         watch = (lambda done, _: progress(done, steps)) if progress else None
         self.network_ = fit_network(draw, sizes, steps, rate=0.01, seed=self.seed, watch=watch)
         self._learn_familiar(events, rng)
         return self
 
     def predict(self, events: Phasors) -> Labels:
-        return self.classes_[np.concatenate([self._scores(chunk).argmax(axis=1) for chunk in self._chunks(events)])]
+        codes = np.concatenate([self._scores(chunk).argmax(axis=1) for chunk in self._chunks(events)])
+        return self.classes_[codes]
 
     def predict_proba(self, events: Phasors) -> Real:
         """(event, class), in the order of `classes_`."""
@@ -180,7 +182,8 @@ def roughly_measured(events: Phasors, instruments: Instruments, rng: np.random.G
 
 
 def draw_size(events: Phasors) -> int:
-    return max(4000, READINGS_PER_DRAW // events.shape[1])
+    """How many noisy readings to make at a time."""
+    return max(4000, min(4 * len(events), READINGS_PER_DRAW // events.shape[1]))
 
 
 def _name(kind: int) -> str:

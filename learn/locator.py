@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from ..feeders.arrays import Index, Mask, Real
 from ..feeders.errors import InputError
+from .calibration import Temperatures, by_zone
 from .classifier import TypeClassifier, draw_size
 from .estimator import Estimator, Labels, Progress, blank, per_event, pick, weights_of
 from .features import KINDS, place_features
 from .instruments import METERING, Instruments
-from .network import Network, softmax
+from .network import Network
 from .phasors import Phasors
 from .scaling import Whitening
 from .splits import held_back
@@ -23,8 +24,10 @@ RATE = 0.01
 MOST_PASSES = 25  # over the training cases: more, and a small database is learned by heart
 FEWEST_STEPS = 400
 # Each kind's share of the steps. Without an earth path there is less to tell branches apart by, and so less to learn.
-EFFORT = (0.6, 0.3, 1.0, 0.25)
+EFFORT = (0.45, 0.25, 1.0, 0.2)
 MOST_RULERS = 256  # places with a distance output of their own: the longest. A shorter one gives its middle.
+MOST_SCORES = 5_000_000  # cases times places, to calibrate on
+LEVELS = 16
 RANKS = 5
 
 
@@ -76,7 +79,7 @@ class Places:
 class PlaceExpert:
     whitening: Whitening
     network: Network  # a score for each place, then each ruler's position from -1 to 1
-    temperature: float  # divides the scores
+    temperatures: Temperatures
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +101,7 @@ class Locator(Estimator):
 
     instruments: Instruments = METERING
     hidden: tuple[int, ...] = (128, 128)
-    steps: int = 5000  # for one kind of fault, at most
+    steps: int = 6000  # for one kind of fault, at most
     seed: int = 0
 
     n_meters_: int = field(init=False, repr=False)
@@ -176,13 +179,13 @@ class Locator(Estimator):
                 output = expert.network(expert.whitening(features))[~group.unfamiliar]
                 rows = group.rows[~group.unfamiliar]
                 placed[rows] = True
-                probability[rows], positions[rows] = softmax(output[:, :count] / expert.temperature), output[:, count:]
+                probability[rows] = expert.temperatures(output[:, :count], places.zone)
+                positions[rows] = output[:, count:]
 
-        by_zone = probability @ (places.zone[:, None] == np.arange(len(self.classes_))).astype(np.float32)
         by_line = probability
         if count > len(self.lines_):
             by_line = np.add.reduceat(probability, np.searchsorted(places.line, np.arange(len(self.lines_))), axis=1)
-        zones, zone_probability = _ranked(by_zone, ranks)
+        zones, zone_probability = _ranked(by_zone(probability, places.zone), ranks)
         lines, line_probability = _ranked(by_line, ranks)
         best = lines[:, 0] if by_line is probability else (probability * (places.line == lines[:, :1])).argmax(axis=1)
         position = positions[np.arange(len(events)), places.ruler[best]] * (places.ruler[best] >= 0)
@@ -204,7 +207,7 @@ class Locator(Estimator):
         size = draw_size(lessons.events) // 2
         learning = ~lessons.checking if not lessons.checking.all() else lessons.checking
 
-        def examples(among: Mask) -> tuple[Real, Index]:
+        def examples(among: Mask, size: int = size) -> tuple[Real, Index]:
             rows = pick((lessons.weight + 1e-6) * among, size, rng)
             changes = per_unit.changes(self.instruments.measure(lessons.events[rows], rng), lessons.roll[rows])
             return place_features(changes, lessons.kind, lessons.roll[rows], self.instruments.synchronised), rows
@@ -222,9 +225,10 @@ class Locator(Estimator):
         features, rows = examples(learning)
         cuts = -(-64 // count)  # where there are few places, their parts show which way distance runs
         parts = cuts * lessons.place[rows] + np.clip((lessons.position[rows] + 1) / 2 * cuts, 0, cuts - 1).astype(int)
+        levels = np.argsort(np.argsort(features[:, 0])) * LEVELS // size  # of the loop's resistance
         # Instrument errors blur the thinnest directions. Without errors, those just name the operating condition.
         spread, floor = (0.02, 5e-4) if self.instruments.exact else (1e-3, 3e-3)
-        whitening = Whitening.of(features, 1e-3, spread).toward(features, parts, floor)
+        whitening = Whitening.of(features, 1e-3, spread).toward(features, [parts, levels], floor)
         sizes = [whitening.axes.shape[1], *self.hidden, count + self.places_.ruler.max() + 1]
         steps = max(FEWEST_STEPS, MOST_PASSES * int(learning.sum()) // BATCH)
         steps = min(steps, math.ceil(EFFORT[lessons.kind] * self.steps))
@@ -239,23 +243,10 @@ class Locator(Estimator):
             watch=lambda step, _: progress(step, steps),
         )
         if not lessons.checking.any():
-            return PlaceExpert(whitening, network, 1.0)
-        features, rows = examples(lessons.checking)
-        return PlaceExpert(
-            whitening,
-            network,
-            _temperature(network(whitening(features))[:, :count], lessons.place[rows]),
-        )
-
-
-def _temperature(scores: Real, truth: Index) -> float:
-    """The divisor of the scores under which the likeliest place is right as often as it claims."""
-    low, high = 0.9, 20.0
-    right = (np.sum(scores.argmax(axis=1) == truth) + 0.5) / (len(truth) + 1)
-    for _ in range(10):
-        middle = (low * high) ** 0.5
-        low, high = (middle, high) if softmax(scores / middle).max(axis=1).mean() > right else (low, middle)
-    return (low * high) ** 0.5
+            return PlaceExpert(whitening, network, Temperatures())
+        features, rows = examples(lessons.checking, min(size, MOST_SCORES // count))
+        scores = network(whitening(features))[:, :count]
+        return PlaceExpert(whitening, network, Temperatures.of(scores, lessons.place[rows], self.places_.zone))
 
 
 def _ranked(probability: Real, ranks: int) -> tuple[Index, Real]:

@@ -15,7 +15,6 @@ from .phasors import Phasors
 from .scaling import Envelope
 from .svm import Svm
 
-GRID_C, GRID_GAMMA = (1e2, 1e3, 1e4), (1.0, 10.0, 100.0)
 FOLDS = 3
 
 
@@ -65,6 +64,8 @@ class PaperZoneSvm(_PaperEstimator):
     """Correa-Tapasco, Mora-Flórez and Pérez-Londoño: changes of magnitude and angle, min-max scaling, one RBF SVM."""
 
     instruments: Instruments = EXACT
+    cs: tuple[float, ...] = (1e2, 1e3, 1e4)  # the grid
+    gammas: tuple[float, ...] = (1.0, 10.0, 100.0)
     cases: int = 60_000  # at most, in the final fit
     search_cases: int = 4500  # in the grid search
     seed: int = 0
@@ -88,7 +89,7 @@ class PaperZoneSvm(_PaperEstimator):
         rows = rng.permutation(len(events))[: self.cases]
         self.classes_, zones = np.unique(per_event(events, "y", y)[rows], return_inverse=True)
         features = self._fit_scaling(events[rows], rng)
-        grid = [(c, gamma) for c in GRID_C for gamma in GRID_GAMMA]
+        grid = [(c, gamma) for c in self.cs for gamma in self.gammas]
         scores = []
         for c, gamma in grid:
             scores.append(_cross_validated(features[: self.search_cases], zones[: self.search_cases], c, gamma))

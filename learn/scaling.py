@@ -1,5 +1,6 @@
 """Whitening of features, and the envelope of those that training met."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from ..feeders.arrays import Index, Mask, Real
 
 LINEAR_RANGE = 2.0
+ROUND_OFF = 2e-4  # a direction with less spread than this, as between features that always agree, holds nothing else
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +33,21 @@ class Whitening:
         axes = axes / np.sqrt(np.maximum(variance, 0) + least_spread**2)
         return cls(centre, scale, mean.astype(np.float32), axes.astype(np.float32))
 
-    def toward(self, features: Real, places: Index, floor: float) -> Self:
-        """Turned to Fisher's directions, each scaled by how well it tells the `places` apart.
+    def toward(self, features: Real, groupings: Sequence[Index], floor: float) -> Self:
+        """Turned to Fisher's directions, each scaled by how well it tells the groups of each grouping apart.
 
         Most directions are noise, or the mark of one operating condition, which a learner would get by heart.
         """
-        white, counts = self(features), np.bincount(places)
-        means = np.column_stack([np.bincount(places, column) for column in white.T]) / np.maximum(counts, 1)[:, None]
-        between, directions = np.linalg.eigh((means.T * counts) @ means / len(white))
+        white = self(features)
+        real = white.std(axis=0) > ROUND_OFF * np.linalg.norm(self.axes, axis=0)
+        white *= real
+        scatter = np.zeros((white.shape[1], white.shape[1]))
+        for groups in groupings:
+            sums = np.column_stack([np.bincount(groups, column) for column in white.T])
+            scatter += sums.T @ (sums / np.maximum(np.bincount(groups), 1)[:, None]) / len(white)
+        between, directions = np.linalg.eigh(scatter)
         turn = directions * 3 * np.sqrt(np.maximum(between, 0) + floor)
-        return replace(self, axes=(self.axes @ turn).astype(np.float32))
+        return replace(self, axes=(self.axes * real @ turn).astype(np.float32))
 
     def standard(self, features: Real) -> Real:
         return _tamed((features - self.centre) / self.scale) - self.mean

@@ -64,7 +64,7 @@ class ZoneSvm(Estimator):
                 measured = self.instruments.measure(events[rows], rng)
                 changes = self.types_.familiar_[name].per_unit.changes(measured, rolls[rows])
                 features = place_features(changes, kind, rolls[rows], self.instruments.synchronised)
-                whitening = Whitening.of(features, 1e-3, 3e-3).toward(features, places[rows], 0.0)
+                whitening = Whitening.of(features, 1e-3, 3e-3).toward(features, [places[rows]], 0.0)
                 self.experts_[name] = ZoneExpert(
                     whitening, Svm.fit(whitening(features), zones[rows], self.c, self.gamma)
                 )
