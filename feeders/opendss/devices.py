@@ -39,17 +39,18 @@ def solved_output_va(engine: Engine) -> dict[str, complex]:
 
 
 def solved_admittance_s(engine: Engine) -> dict[str, Complex]:
-    """Of each branch of the loads whose model jumps at the edge of its band: it tells which side each one is on."""
-    found = {}
-    for item in engine.items("load"):
-        if item.integer("model") in (MOTOR, EXPONENTIAL) and item.enabled:
-            volts, amperes = item.phasors()
-            starts, ends = np.transpose(_branches(item)[0])
-            across_v = volts[starts] - volts[ends]
-            if across_v.all() and item.integer("conn"):  # a delta's terminals show only its mean
-                found[item.name] = np.full(len(starts), np.vdot(volts, amperes) / np.vdot(across_v, across_v))
-            elif across_v.all():
-                found[item.name] = amperes[starts] / across_v
+    """Of each branch of each load, if any load jumps at the edge of its band: they tell which side that one is on."""
+    loads, found = [item for item in engine.items("load") if item.enabled], {}
+    if not any(item.integer("model") in (MOTOR, EXPONENTIAL) for item in loads):
+        return found
+    for item in loads:
+        volts, amperes = item.phasors()
+        starts, ends = np.transpose(_branches(item)[0])
+        across_v = volts[starts] - volts[ends]
+        if across_v.all() and item.integer("conn"):  # a delta's terminals show only its mean
+            found[item.name] = np.full(len(starts), np.vdot(volts, amperes) / np.vdot(across_v, across_v))
+        elif across_v.all():
+            found[item.name] = amperes[starts] / across_v
     return found
 
 
