@@ -54,11 +54,15 @@ def solved_admittance_s(engine: Engine) -> dict[str, Complex]:
     return found
 
 
-def read_load(wired: Wired, solved_s: Complex | None, buses: Sequence[Bus], as_impedance: bool) -> Device:
+def read_load(
+    wired: Wired, solved_s: Complex | None, buses: Sequence[Bus], frequency_hz: float, as_impedance: bool
+) -> Device:
     item, (branches, rated_v) = wired.item, _branches(wired.item)
     # Its matrix is its admittance at rated voltage, with allocation, growth and multipliers applied.
     first, second = branches[0]
     power_va = -item.y_prim()[first, second].conjugate() * rated_v**2
+    # Off the load's own base frequency its matrix is rescaled, but the kvar that it draws is not.
+    power_va = complex(power_va.real, power_va.imag * frequency_hz / item.real("basefreq"))
     model = CONSTANT_Z if as_impedance else item.integer("model")
     if model in (FIXED_Q, FIXED_X):
         power_va = complex(power_va.real, 1e3 * item.real("kvar") / len(branches))

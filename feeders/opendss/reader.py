@@ -123,7 +123,9 @@ def _circuit(engine: Engine, script: Script) -> Circuit:
     elements += [read_earthing_line(each, buses, frequency_hz) for each in earthing_lines]
     elements += read_load_neutrals(wiring.of("load"), buses, frequency_hz)
     active = [read_source(each, buses, frequency_hz) for each in wiring.of("vsource")]
-    active += [read_load(each, load_s.get(each.item.name), buses, as_impedance) for each in wiring.of("load")]
+    active += [
+        read_load(each, load_s.get(each.item.name), buses, frequency_hz, as_impedance) for each in wiring.of("load")
+    ]
     generators = [each for each in wiring.of("generator") if each.item.real("kva") or output_va[each.item.name]]
     active += [read_generator(each, output_va[each.item.name], buses, frequency_hz) for each in generators]
     active += [read_inverter(each, output_va[each.item.name], buses) for each in wiring.of("pvsystem", "storage")]
