@@ -116,7 +116,7 @@ def as_location(estimate: Estimate, database: Database) -> Location:
 
 
 def _has_phases(reach: Reach, fault_type: str) -> Mask:
-    return reach.phases[:, faulted_phases(fault_type)].all(axis=1)
+    return np.asarray(reach.phases[:, faulted_phases(fault_type)].all(axis=1))
 
 
 def _nearest_meter(able: Sequence[Reach], events: Phasors) -> Index:
@@ -207,8 +207,8 @@ class _Loop:
     def _choose(self, position: Real) -> Estimate:
         """Where no line fits, the nearest end of one."""
         on_line = np.clip(position, 0, 1)
-        miss_km = np.abs(position - on_line) * self.length_km
-        fitting = miss_km == 0
+        fitting = position == on_line
+        miss_km = np.abs(position - on_line) * np.maximum(self.length_km, 1e-3)  # a switch may have no length
         cost = np.fmin(miss_km - fitting * self.length_km, np.inf)
         rows, ranked = np.arange(len(cost)), np.full((len(cost), RANKS), -1)
         for rank in range(RANKS):

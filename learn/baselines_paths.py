@@ -189,7 +189,7 @@ class _Steps:
             own = self.topology.merged[list(stamp.nodes)]
             spread = (own[:, None] == nodes) & (nodes >= 0)
             y_s += spread.T @ self._admittance(stamp) @ spread
-        z_ohm = np.linalg.pinv(y_s[3:, 3:], FLOATING)
+        z_ohm = np.linalg.pinv(y_s[3:, 3:], FLOATING).astype(complex)
         return same - (z_ohm @ y_s[3:, :3])[:3], z_ohm[:3, :3]
 
     def _admittance(self, stamp: Stamp) -> Complex:

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from ..feeders.arrays import Complex, Index, Mask, Real
+from ..feeders.arrays import Index, Mask, Real
 from .features import LOOPS, SHAPES, PerUnit
 from .phasors import Phasors
 
@@ -190,5 +190,5 @@ def _linear_fit(causes: Real, values: Real) -> Real:
     return np.vstack([value_mean - mean @ slopes, slopes]).astype(np.float32)
 
 
-def _real(values: Complex) -> Real:
+def _real(values: np.ndarray) -> Real:
     return np.ascontiguousarray(values, np.complex64).view(np.float32)

@@ -9,7 +9,8 @@ from ..feeders.errors import InputError
 from ..simulate import Study
 from ..simulate.plan import Plan
 
-MOST_SECTIONS = 150
+MOST_SECTIONS = 150  # unless zones force more
+SECTION_LIMIT = 300
 SAMPLES = 3  # lines faulted in a section of many
 
 
@@ -34,26 +35,32 @@ def cut_sections(plan: Plan) -> Sections:
             ends[row], near_km[row] = topology.line_distance_km[row].argmin(), topology.line_distance_km[row].min()
             above = topology.bus_line[study.circuit.lines[row].terminals[ends[row]].bus]
             parent[row] = above if topology is topologies[0] and above != row else -1
-    inward = [row for row in np.argsort(-near_km, kind="stable").tolist() if faulted[row]]
-    starts = (parent < 0) | ~faulted[parent] | (plan.line_zones != plan.line_zones[parent])
+    inward = np.argsort(-near_km, kind="stable").tolist()
+    starts = (parent < 0) | (plan.line_zones != plan.line_zones[parent])
 
     def heads_for(least_km: float) -> list[int]:
         heads, gathered_km = [], length_km.copy()
         for row in inward:
-            if starts[row] or gathered_km[row] >= least_km:
-                heads.append(row)
-            else:
+            if not starts[row] and gathered_km[row] < least_km:
                 gathered_km[parent[row]] += gathered_km[row]
+            elif gathered_km[row]:
+                heads.append(row)
         return heads[::-1]
 
     least_km = 0.0
     while len(heads := heads_for(least_km)) > MOST_SECTIONS and least_km < length_km.sum():
         least_km = max(1.1 * least_km, length_km.sum() / (4 * MOST_SECTIONS))
+    if len(heads) > SECTION_LIMIT:
+        raise InputError(
+            f"the faulted lines fall into {len(heads):,} separate zones or branches; the limit for placing meters is "
+            f"{SECTION_LIMIT}. Use fewer zones, or name fewer lines under [faults]."
+        )
     of_line = np.full(len(faulted), -1)
     of_line[heads] = np.arange(len(heads))
     for row in reversed(inward):
-        if of_line[row] < 0:
+        if of_line[row] < 0 and not starts[row]:
             of_line[row] = of_line[parent[row]]
+    of_line[~faulted] = -1
 
     weight_km = np.zeros(len(faulted))
     for section in range(len(heads)):

@@ -11,7 +11,7 @@ from ..feeders.files import PathLike, new_file, refuse_existing
 Stage = Callable[[str], AbstractContextManager[Any]]  # takes what is starting; yields a progress callback, or None
 
 # For each model: its database, its recipe, and where it trains on less than `faultsweep train` would.
-MODELS: dict[str, tuple[str, str, dict[str, int]]] = {
+MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "zone": ("rural75-paper", "paper", {"cases": 20_000}),
     "type": ("dg66-paper", "paper", {}),
     "locator": ("rural75-lines", "default", {"steps": 1500}),

@@ -55,7 +55,7 @@ def draw_feeder(figure: Figure, database: Database, layout: Layout, values: Real
     )
 
     finite = values[np.isfinite(values)]
-    top = max(np.quantile(finite, 0.98) if len(finite) else 0, 5 if percent else 1e-3)
+    top = max(float(np.quantile(finite, 0.98)) if len(finite) else 0, 5 if percent else 1e-3)
     scored = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]  # the worst are drawn last
     lines = LineCollection(list(routes[scored, 1:]), cmap=RAMP, norm=Normalize(0, top), linewidths=width, **style)
     lines.set_array(np.minimum(values[scored], 2 * top))

@@ -55,14 +55,16 @@ def _draw_zones(figure: Figure, table: Any) -> None:
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
     names = [f"case {case} ({count})" for case, count in zip(table["case"], table["features"], strict=True)]
     colours = [COLOURS[5] if FEATURE_CASES[case].faulted_only else COLOURS[0] for case in table["case"]]
-    left.bar_label(left.barh(names, table["accuracy"], color=colours), fmt="{:.1%}", padding=-36, color="white")
+    bars = left.barh(names, table["accuracy"], color=colours)
+    left.bar_label(bars, fmt="{:.1%}", label_type="center", color="white")
     left.scatter(table["paper_accuracy"], names, marker="|", s=260, color=COLOURS[1], zorder=3, label="the paper's")
     for label, colour in (("three phases", COLOURS[0]), ("faulted phase", COLOURS[5])):
         left.scatter([], [], marker="s", color=colour, label=label)
-    left.set(title="Right zone", xlim=(0, 1), ylabel="feature case (features)")
+    title = f"Right zone, after training on {table['training_cases'].max():,} cases"
+    left.set(title=title, xlim=(0, 1), ylabel="feature case (features)")
     left.xaxis.set_major_formatter(PercentFormatter(1))
     right.barh(names, table["seconds"], color=colours)
-    right.set(title=f"Seconds to search and to train on {table['training_cases'].max():,} cases")
+    right.set(title="Seconds to search and train")
     for axes in (left, right):
         axes.grid(False, axis="y")
     figure.legend(loc="outside upper right", ncols=3, markerscale=0.8)

@@ -54,6 +54,14 @@ def test_a_large_feeder_is_cut_into_connected_sections_of_one_zone(tmp_path, mon
     assert all(k in sections.heads or sections.of_line[k] == sections.of_line[p - 1] for k, p in enumerate(parents))
     assert sections.weight_km.sum() == pytest.approx(sum(each.length_km for each in plan.study.circuit.lines))
 
+    scattered = Plan(small_study(tmp_path, body, {"lines": [f"line.{k}" for k in range(0, 80, 2)]}))
+    sections = placement_sections.cut_sections(scattered)
+    assert len(sections.heads) <= 12
+    assert (sections.of_line[::2] >= 0).all() and not sections.weight_km[1::2].any()
+    monkeypatch.setattr(placement_sections, "SECTION_LIMIT", 15)
+    with pytest.raises(InputError, match="fewer zones"):
+        placement_sections.cut_sections(Plan(small_study(tmp_path, body, zones=20)))
+
 
 def test_a_study_with_no_faulted_line_is_refused(tmp_path):
     with pytest.raises(InputError, match='lines = "all"'):
