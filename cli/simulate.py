@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..feeders.errors import InputError
-from .console import add_force, add_json, count, duration, progress, show, size
+from .console import add_force, add_json, count, counted, duration, progress, show, size
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,11 +44,13 @@ def _sweep(args: argparse.Namespace, output: Path) -> int:
         simulate(args.study, output, client=client, progress=advance, **options).close()
     found = {"output": output, **summarise_database(output), "seconds": time.perf_counter() - started}
     lines = [
-        f"{output}: {found['cases']:,} cases in {found['conditions']:,} conditions, "
+        f"{output}: {counted(found['cases'], 'case')} in {counted(found['conditions'], 'condition')}, "
         f"{size(found['size_bytes'])}, in {duration(found['seconds'])}."
     ]
     if found["unsettled_cases"]:
         lines.append(f"In {found['unsettled_cases']:,} cases the inverters did not settle; training leaves them out.")
+    if found["hunting_conditions"]:
+        lines.append(f"In {counted(found['hunting_conditions'], 'condition')} a control hunts, and was held.")
     show(args, found, "\n".join([*lines, *(f"Assumed: {each}" for each in found["assumptions"])]))
     return 0
 
@@ -58,7 +60,7 @@ def _dry_run(args: argparse.Namespace, output: Path) -> int:
 
     found = estimate(args.study, output, workers=args.workers, parts=args.parts)
     text = (
-        f"{found.cases:,} cases in {found.conditions:,} conditions: {size(found.size_bytes)}, "
+        f"{counted(found.cases, 'case')} in {counted(found.conditions, 'condition')}: {size(found.size_bytes)}, "
         f"and about {duration(found.seconds)} with --workers {found.workers} on this computer."
     )
     show(args, asdict(found), text)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..feeders.arrays import Complex, Mask
 from ..feeders.errors import InputError
 from .draws import listed, realise, stream, uniform
 from .fault_types import NO_FAULT
@@ -29,13 +30,14 @@ def solve_block(plan: Plan, contents: Contents, block: Block, room: Arrays | Non
     room = room or empty_arrays(contents, len(block.cases))
     by_case = {name: array[: len(block.cases)] for name, array in room.items()}
     conditions = np.arange(block.conditions.start, block.conditions.stop)
-    readings = []
+    befores = []
     for state, batch, offset in _batches(plan, block):
         stretch = slice(batch.cases.start - block.cases.start, batch.cases.stop - block.cases.start)
-        readings.append(_solve_batch(plan, state, batch, offset, {n: a[stretch] for n, a in by_case.items()}))
-    v_pre, i_pre = np.concatenate(readings).reshape(len(conditions), 2, -1, 3).swapaxes(0, 1).astype(np.complex64)
+        befores.append(_solve_batch(plan, state, batch, offset, {n: a[stretch] for n, a in by_case.items()}))
+    readings, at_rest = (np.concatenate(each) for each in zip(*befores, strict=True))
+    v_pre, i_pre = readings.reshape(len(conditions), 2, -1, 3).swapaxes(0, 1).astype(np.complex64)
     labels = {**plan.conditions.labels(conditions), "switching_index": conditions // plan.conditions.per_state}
-    return {**by_case, **labels, "v_pre": v_pre, "i_pre": i_pre}
+    return {**by_case, **labels, "v_pre": v_pre, "i_pre": i_pre, "controls_at_rest": at_rest.astype("i1")}
 
 
 def _batches(plan: Plan, block: Block) -> Iterator[tuple[State, Block, int]]:
@@ -52,8 +54,8 @@ def _batches(plan: Plan, block: Block) -> Iterator[tuple[State, Block, int]]:
         start = stop
 
 
-def _solve_batch(plan: Plan, state: State, batch: Block, offset: int, out: Arrays) -> np.ndarray:
-    """Fill `out`, and return the readings before the fault."""
+def _solve_batch(plan: Plan, state: State, batch: Block, offset: int, out: Arrays) -> tuple[Complex, Mask]:
+    """Fill `out`, and return each condition's readings before the fault, and whether its controls are at rest."""
     network, first, count = state.network, batch.conditions.start, len(batch.cases)
     operating = plan.conditions.operating(np.arange(first, batch.conditions.stop))
     before = network.before_fault(operating)
@@ -74,7 +76,7 @@ def _solve_batch(plan: Plan, state: State, batch: Block, offset: int, out: Array
         v_wave, i_wave = (out[name].reshape(*v_fault.shape, -1) for name in ("v_wave", "i_wave"))
         records = Records(out["inception_deg"], np.hstack([v_fault, i_fault]), v_wave, i_wave)
         state.recorder.record(operating, before, cases, events, first, records)
-    return before.readings
+    return before.readings, before.at_rest
 
 
 def _solve_events(
@@ -105,17 +107,14 @@ def _solve_events(
 
 
 def _refuse_unsolved(plan: Plan, first: int, before: PreFault) -> None:
-    failed = np.flatnonzero(~(before.converged & before.at_rest))
+    failed = np.flatnonzero(~before.converged)
     if not len(failed):
         return
     condition = first + int(failed[0])
     values = [f"{key} = {value[0]:.6g}" for key, value in plan.conditions.labels(np.array([condition])).items()]
     if len(plan.states) > 1:
         values.append(f'switching = "{plan.study.conditions.switching[condition // plan.conditions.per_state].name}"')
-    problem = (
-        "the regulators and capacitor controls keep hunting. Widen their bands, or narrow the range of conditions."
-        if before.converged[failed[0]]
-        else "the load flow does not converge. Narrow the range of conditions to what the network can carry; "
-        "on an unearthed network, connect unbalanced loads in delta."
+    raise InputError(
+        f"condition {condition} ({', '.join(values)}): the load flow does not converge. Narrow the range of "
+        "conditions to what the network can carry; on an unearthed network, connect unbalanced loads in delta."
     )
-    raise InputError(f"condition {condition} ({', '.join(values)}): {problem}")

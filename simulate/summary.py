@@ -7,7 +7,7 @@ from .database import Database
 
 
 def summarise_database(path: PathLike) -> dict[str, Any]:
-    """It reads no array of results, so it is as quick on a billion cases as on ten."""
+    """It reads no array by case, so it is quick on a database of any size."""
     with Database(path) as database:
         reader, keys = database.reader, database.study_keys
         return {
@@ -17,6 +17,7 @@ def summarise_database(path: PathLike) -> dict[str, Any]:
             "cases": len(database),
             "conditions": reader.starts["condition"][-1],
             "unsettled_cases": reader.unsettled,
+            "hunting_conditions": int((database.table("controls_at_rest") == 0).sum()),
             "size_bytes": sum(file.stat().st_size for file in reader.files),
             "parts": len(reader.files),
             "buses": len(database.buses),

@@ -44,7 +44,7 @@ def starter_study(feeder: PathLike, path: PathLike, force: bool = False) -> tupl
     trials = (trial(count, *loading) for loading in LOADINGS)
     text = next((text for text, plan in trials if _carries(plan)), None)
     if text is None:
-        raise InputError(f"{feeder}: its load flow does not settle, even at 70% of its load. Check loads and controls.")
+        raise InputError(f"{feeder}: its load flow does not converge, even at 70% of its load. Check the loads' units.")
     with new_file(path, force) as draft:
         draft.write_text(text, "utf-8")
     return circuit.assumptions
@@ -85,7 +85,7 @@ def _carries(plan: Plan) -> bool:
     for start in range(0, plan.condition_count, TRIAL_BATCH):
         operating = plan.conditions.operating(np.arange(start, min(start + TRIAL_BATCH, plan.condition_count)))
         before = plan.states[0].network.before_fault(operating)
-        if not (before.converged & before.at_rest).all():
+        if not before.converged.all():
             return False
     return True
 

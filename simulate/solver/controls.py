@@ -1,7 +1,8 @@
 """Settle taps and capacitor steps as OpenDSS's static control mode does, for many conditions at once.
 
 After each load flow, a control that wants to move joins a queue with its delay, and one that is content leaves it.
-Those with the shortest delay move, and the load flow is run again, until the queue is empty.
+Those with the shortest delay move, and the load flow is run again, until the queue is empty. A control that
+hunts, where OpenDSS would give up, is held where it stands: a real one spends its time in just such a state.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 from ...feeders.arrays import Complex, Index, Mask, Real
 from ...feeders.controls import CapacitorControl, Control, Instrument, Regulator, Target
 
-MOST_ROUNDS = 200
+MOST_MOVES = 64  # twice a regulator's whole range, a step at a time
 TAP_SHARE = 0.7  # a regulator goes this share of the way in one move, lest regulators in series overshoot
 NEVER = np.inf
 Measure = Callable[[Index, Real], list[tuple[Complex, Complex]]]
@@ -27,36 +28,35 @@ def settle(controls: Sequence[Control], settings: Real, measure: Measure) -> tup
     count = len(settings)
     agents = [_Tap(each, count) if isinstance(each, Regulator) else _Bank(each, count) for each in controls]
     rows = np.arange(count)
-    for rounds_left in reversed(range(MOST_ROUNDS)):
+    while True:
         present = settings[rows]
         soonest = np.full(len(rows), NEVER)
         for agent, (volts, amperes) in zip(agents, measure(rows, present), strict=True):
             soonest = np.minimum(soonest, agent.sample(rows, present, volts, amperes))
         moving = soonest < NEVER
         rows = rows[moving]
-        if not len(rows) or not rounds_left:
+        if not len(rows):
             break
         for agent in agents:
             agent.act(rows, soonest[moving], settings)
-    at_rest = np.ones(count, bool)
-    at_rest[rows] = False
-    return settings, at_rest
+    return settings, np.all([agent.move.moves < MOST_MOVES for agent in agents], axis=0) & np.ones(count, bool)
 
 
 class _Queued:
     """One action's place in the queue of each condition. It keeps the delay with which it joined."""
 
     def __init__(self, count: int) -> None:
-        self.due_s = np.full(count, NEVER)
+        self.due_s, self.moves = np.full(count, NEVER), np.zeros(count, int)
 
     def update(self, rows: Index, wanted: Mask, delay_s: Real | float) -> Real:
-        held = self.due_s[rows]
+        held, wanted = self.due_s[rows], wanted & (self.moves[rows] < MOST_MOVES)
         self.due_s[rows] = due_s = np.where(wanted, np.where(held < NEVER, held, delay_s), NEVER)
         return due_s
 
     def pop(self, rows: Index, now_s: Real) -> Index:
         due = rows[self.due_s[rows] <= now_s]
         self.due_s[due] = NEVER
+        self.moves[due] += 1
         return due
 
 
@@ -173,9 +173,10 @@ class _Bank:
 
 def _phasors(instrument: Instrument, measured: Complex) -> Complex:
     """(row, phase), behind the instrument."""
-    with_earth = np.column_stack([measured, np.zeros(len(measured))])
-    high, low = np.transpose(instrument.columns)
-    return (with_earth[:, high] - with_earth[:, low]) / instrument.ratio
+    with_earth = np.zeros((len(measured), measured.shape[1] + 1), complex)
+    with_earth[:, :-1] = measured
+    high, low = zip(*instrument.columns, strict=True)
+    return (with_earth.take(high, axis=1) - with_earth.take(low, axis=1)) / instrument.ratio
 
 
 def _magnitude(instrument: Instrument, measured: Complex) -> Real:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...feeders.arrays import Complex, Real
+from ...feeders.arrays import Complex, Index, Real
 from ...feeders.errors import InputError
 from .admittance import Terms
 from .kernel import inner, scaled, subroutine
@@ -39,11 +39,12 @@ class Nearby(NamedTuple):
     changes: Real  # (inverter,)
     rises: Real  # (inverter·2,): in their voltages, from those changes
     work: Real  # (2, inverter)
+    moving: Index  # (inverter,)
 
 
 def new_nearby(count: int) -> Nearby:
-    rises = np.zeros(2 * count, np.float32)
-    return Nearby(np.zeros((count, 6), complex), np.zeros((2, 6, count)), np.zeros(count), rises, np.zeros((2, count)))
+    drops, senses, rises = np.zeros((count, 6), complex), np.zeros((2, 6, count)), np.zeros(2 * count, np.float32)
+    return Nearby(drops, senses, np.zeros(count), rises, np.zeros((2, count)), np.zeros(count, np.uint32))
 
 
 class Inverters:
@@ -161,14 +162,27 @@ def adjust(coupling: Coupling, row: int, nearby: Nearby, rounds: int, drawn: Com
         largest = max(largest, abs(steps[k]))
     if largest < TOLERANCE:
         return True
+    moving, moved = nearby.moving, 0
     for k in range(count):
         # Steps far below the largest wait: the next round will move them more than they would move now.
         if abs(steps[k]) > 0.01 * largest:
-            step = steps[k] * (1.0 if rounds < UNDAMPED_ROUNDS else DAMPING)
-            changes[k] += step
+            steps[k] *= 1.0 if rounds < UNDAMPED_ROUNDS else DAMPING
+            changes[k] += steps[k]
             for port in range(len(drawn)):
-                open_v[port] -= scaled(nearby.drops[k, port], step)
-            mutual, single = coupling.mutual[row, k], np.float32(step)
-            for j in range(len(rises)):
-                rises[j] += mutual[j] * single
+                open_v[port] -= scaled(nearby.drops[k, port], steps[k])
+            moving[moved] = k
+            moved += 1
+    for first in range(0, moved, 4):  # four at a time, since it is loads and stores that take the time
+        a, x = _push(coupling.mutual[row], steps, moving, first, moved)
+        b, y = _push(coupling.mutual[row], steps, moving, first + 1, moved)
+        c, z = _push(coupling.mutual[row], steps, moving, first + 2, moved)
+        d, w = _push(coupling.mutual[row], steps, moving, first + 3, moved)
+        for j in range(len(rises)):
+            rises[j] += a[j] * x + b[j] * y + c[j] * z + d[j] * w
     return False
+
+
+@inner
+def _push(mutual: Real, steps: Real, moving: Index, rank: int, moved: int) -> tuple[Real, np.float32]:
+    k = moving[min(rank, moved - 1)]
+    return mutual[k], np.float32(steps[k] if rank < moved else 0.0)

@@ -58,6 +58,7 @@ ARRAYS = {
         ("line_impedance", "<f8", "1", "scales every line's series impedance"),
         ("voltage_pu", "<f8", "1", "of the grid"),
         ("frequency_hz", "<f8", "Hz", "of the network"),
+        ("controls_at_rest", "i1", "1", "0 where a tap or capacitor control hunts, and was held"),
     ),
     **_by(
         "bus",
