@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...feeders.arrays import Complex
 from ...feeders.errors import InputError, first_few, suggestion
 from ...feeders.files import PathLike
 from ..phasors import Phasors
@@ -27,6 +28,9 @@ class Reading:
     inception_s: float
     before_s: Window | None
     during_s: Window
+    pre: Complex  # (6,): the voltages, then the currents
+    during: Complex
+    frequency_hz: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,25 +102,19 @@ def diagnose(
         return _noted(result, f"No fault: {lead.reason}.")
 
     judged = model is not None and (lead.fault_type != "none" or lead.doubtful)
-    synchronised = judged and model.synchronised
-    used = findings if judged else [lead]
     if judged:
-        _refuse_incomplete(findings)
-    readings = tuple(_reading(found, lead, synchronised) for found in used)
-    main = readings[used.index(lead)]
-    zeros_s = [main.inception_s + _clock_shift_s(found, lead) if synchronised else 0.0 for found in used]
-    pre, during, frequency_hz = map(
-        np.array,
-        zip(
-            *(estimate(r.trace, r.before_s, r.during_s, z) for r, z in zip(readings, zeros_s, strict=True)), strict=True
-        ),
-    )
-    phasors = Phasors(pre[None, :, V], pre[None, :, I], during[None, :, V], during[None, :, I])
-    result = replace(result, phasors=phasors, readings=readings, frequency_hz=float(frequency_hz[used.index(lead)]))
-    if judged and any(reading.before_s is None for reading in readings):
+        _refuse_incomplete(findings, named=channels is not None)
+    readings = {
+        found: _reading(found, lead, judged and model.synchronised) for found in (findings if judged else [lead])
+    }
+    main = readings[lead]
+    pre, during = np.array([[(each.pre, each.during) for each in readings.values()]]).transpose(2, 0, 1, 3)
+    phasors = Phasors(pre[..., V], pre[..., I], during[..., V], during[..., I])
+    result = replace(result, phasors=phasors, readings=tuple(readings.values()), frequency_hz=main.frequency_hz)
+    if judged and main.before_s is None:
         result = _noted(result, "The model gives no answer: it needs a cycle from before the fault.")
     elif judged:
-        result = _by_model(result, model, phasors, used.index(lead))
+        result = _by_model(result, model, phasors, main)
 
     if result.fault_type == "none":
         reason = lead.reason or "the model takes it for switching"
@@ -149,10 +147,10 @@ def _in_meter_order(given: Source | Mapping[str, Source], model: Any) -> list[So
     return [by_name[meter] for meter in meters]
 
 
-def _refuse_incomplete(findings: Sequence[Finding]) -> None:
+def _refuse_incomplete(findings: Sequence[Finding], named: bool) -> None:
     """A circuit that carries nothing is a reading too; channels that are not there are not."""
     for found in findings:
-        present = {channel.quantity for channel in found.record.channels}
+        present = set() if named else {channel.quantity for channel in found.record.channels}
         trace = found.trace
         for quantity, live in (("voltage", trace and trace.voltages), ("current", trace and trace.currents)):
             if trace is None or not (live or quantity in present):
@@ -175,7 +173,7 @@ def _reading(found: Finding, lead: Finding, synchronised: bool) -> Reading:
     assert found.trace and lead.trace and lead.disturbance
     inception_s, (before, during) = lead.disturbance.inception_s, windows_s(lead.disturbance)
     shift_s, trace = _clock_shift_s(found, lead), found.trace
-    if found.disturbance and not synchronised:
+    if found.disturbance and found is not lead and not synchronised:
         own_s = found.disturbance.inception_s - inception_s
         shift_s = shift_s if abs(own_s - shift_s) < 0.1 / trace.frequency_hz else own_s
     time_s, margin_s = trace.record.time_s[trace.stretch], 0.25 / trace.frequency_hz
@@ -186,10 +184,11 @@ def _reading(found: Finding, lead: Finding, synchronised: bool) -> Reading:
             "Give each meter's record of the same event, with the right start times."
         )
     before = (float(first_s), before[1] + shift_s) if before else None
-    return Reading(trace, inception_s + shift_s, before, (during[0] + shift_s, during[1] + shift_s))
+    inception_s, during = inception_s + shift_s, (during[0] + shift_s, during[1] + shift_s)
+    return Reading(trace, inception_s, before, during, *estimate(trace, before, during, inception_s * synchronised))
 
 
-def _by_model(result: Diagnosis, model: Any, event: Phasors, lead: int) -> Diagnosis:
+def _by_model(result: Diagnosis, model: Any, event: Phasors, main: Reading) -> Diagnosis:
     found = model.locate(event) if model.kind == "locator" else None
     if (found.unfamiliar if found else model.unfamiliar(event))[0]:
         if result.fault_type == "none":
@@ -201,8 +200,7 @@ def _by_model(result: Diagnosis, model: Any, event: Phasors, lead: int) -> Diagn
         if not answer:
             return result
         if result.fault_type == "none":
-            v_pre, i_pre, v_fault, i_fault = (array[0, lead] for array in event.arrays)
-            fault_type, probability = likeliest_type(np.append(v_pre, i_pre), np.append(v_fault, i_fault), True)
+            fault_type, probability = likeliest_type(main.pre, main.during, surely_a_fault=True)
             result = replace(result, fault_type=fault_type, probability=probability)
         return replace(result, zone=answer)
     if answer:

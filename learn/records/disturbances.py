@@ -112,10 +112,10 @@ def disturbances(trace: Trace, thresholds: tuple[float, float] = MARKED) -> Iter
         if previous and start - previous.start < 1.5 * cycle and start - calm_until < LOOK_BACK_CYCLES * cycle:
             found = Disturbance(trace, previous.before, start)  # no steady cycle in between to measure it from
         else:
-            last = start - cycle // 8
+            last = start - cycle // (4 if start > 1.75 * cycle else 8)  # a fault near a voltage zero starts unseen
             settled = min(previous.start + cycle // 4, last - cycle) if previous else 0
-            whole = min((last - max(settled, 0)) // cycle, 3) * cycle or last
-            found = Disturbance(trace, (last - whole, last) if whole >= cycle // 2 else None, start)
+            first = max(settled, last - 3 * cycle, 0)
+            found = Disturbance(trace, (first, last) if last - first >= cycle // 2 else None, start)
         yield found
         previous, since = found, max(-(-(found.start + cycle // 8) // hop), since + 1)
 

@@ -24,7 +24,7 @@ def estimate(trace: Trace, before: Window | None, during: Window, zero_s: float)
     rows = [row for found in sets for row in found.rows]
     bias = np.zeros(len(rows))
     if before:
-        frequency_hz = _tracked_hz(trace, sets[0], before)
+        frequency_hz = _tracked_hz(trace, before, during)
         time_s, values = _samples(trace, rows, before)
         fitted, bias = _fit(time_s - zero_s, values, frequency_hz, offset=False)
         pre = _as_phases(trace, fitted, frequency_hz)
@@ -79,21 +79,34 @@ def _fit(time_s: Real, values: Real, frequency_hz: float, offset: bool) -> tuple
     return fundamental[0] + 1j * fundamental[1], amount
 
 
-def _tracked_hz(trace: Trace, found: PhaseSet, window: Window) -> float:
-    """The frequency in a window, from how its phasors turn. A window with no steady wave keeps the record's."""
+def _tracked_hz(trace: Trace, before: Window, during: Window) -> float:
+    """The frequency at the event, from how the phasors turn within the windows, each weighted by its precision.
+
+    Any error in it turns the phasors during the fault against those before. Fault currents drift, and have no say.
+    """
+    views = [(trace.voltages, before), (trace.currents, before), (trace.voltages, during)]
+    shifts_hz, weights = np.array([_shift_hz(trace, found, window) for found, window in views if found]).T
+    return trace.frequency_hz + (float(np.average(shifts_hz, weights=weights)) if weights.any() else 0.0)
+
+
+def _shift_hz(trace: Trace, found: PhaseSet, window: Window) -> tuple[float, float]:
+    """From the trace's frequency, and the inverse of its variance: 0 where the window holds no steady wave."""
     time_s, values = _samples(trace, list(found.rows), window)
     time_s = time_s - time_s.mean()
     terms, cycles = _waves(time_s, trace.frequency_hz)
-    if cycles < 0.9 or len(time_s) < 8:
-        return trace.frequency_hz
+    if cycles < 1.2 or len(time_s) < 8:
+        return 0.0, 0.0
     terms = np.column_stack([terms[:, :2] * time_s[:, None], terms, np.ones(len(time_s))])
     solved = np.linalg.lstsq(terms, values.T)[0]
     slope, phasor = solved[0] + 1j * solved[1], solved[2] + 1j * solved[3]
     strength = float((np.abs(phasor) ** 2).sum())
-    if ((values.T - terms @ solved) ** 2).mean() * len(values) >= 0.01 * strength:
-        return trace.frequency_hz
-    shift_hz = float((slope * phasor.conj()).imag.sum()) / strength / (2 * np.pi)
-    return trace.frequency_hz + (shift_hz if abs(shift_hz) < 0.03 * trace.frequency_hz else 0.0)
+    misfit = float(((values.T - terms @ solved) ** 2).mean())
+    if misfit >= 0.003 * strength:
+        return 0.0, 0.0
+    growth = (slope * phasor.conj()).sum() / strength
+    # A wave that grows or shrinks is not steady, and how it turns is in as much doubt.
+    variance = misfit / (strength * (time_s**2).sum()) + growth.real**2 / 4 + 1e-12
+    return (growth.imag / (2 * np.pi), 1 / variance) if abs(growth) < 0.2 * trace.frequency_hz else (0.0, 0.0)
 
 
 def _as_phases(trace: Trace, fitted: Complex, frequency_hz: float) -> Complex:

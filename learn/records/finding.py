@@ -14,7 +14,7 @@ from .disturbances import FAINT, MARKED, Disturbance, disturbances, norms
 from .estimation import estimate, windows_s
 from .record import Record
 from .sampling import stretches, system_frequency_hz
-from .screening import Evidence
+from .screening import CLOSED, SUPPLY_OFF, Evidence
 from .trace import I, Trace, V, most_disturbed
 
 MOST_DISTURBANCES = 2000
@@ -72,7 +72,7 @@ def _findings(trace: Trace, thresholds: tuple[float, float], standing: bool) -> 
             )
         evidence = Evidence(disturbance)
         if reason := evidence.something_else() or evidence.forerunner():
-            yield Finding(trace.record, trace, disturbance, reason=reason)
+            yield Finding(trace.record, trace, disturbance, reason=reason, doubtful=reason in (SUPPLY_OFF, CLOSED))
             continue
         finding = None if evidence.too_slight(False) else _classified(disturbance, evidence.severe)
         if finding is None or finding.fault_type == "none" or evidence.too_slight(finding.fault_type == "ABC"):

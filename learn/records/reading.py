@@ -2,6 +2,7 @@
 
 import io
 import re
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,7 @@ def _binary(data: bytes, header: Header, file: Path) -> tuple[Real, Real]:
 def _ascii(data: bytes, header: Header, file: Path) -> tuple[Real, Real]:
     width = 2 + len(header.channels)
     lines = [line for line in data.rstrip(b"\x1a\0 \r\n").splitlines() if line.strip(b", \t")]
+    lines = list(dropwhile(lambda line: not line.lstrip(b" \t\xef\xbb\xbf")[:1].isdigit(), lines))  # a title
     if lines and lines[-1].count(b",") < min(width + header.status_count - 1, lines[0].count(b",")):
         lines.pop()  # cut off in the middle
     lines = lines[: _sample_count(len(lines), header, file)]
@@ -99,7 +101,9 @@ def _ascii(data: bytes, header: Header, file: Path) -> tuple[Real, Real]:
     if b",," in text or b" ," in text or b",\n" in text:
         text = re.sub(rb",[ \t]*(?=,|$)", b",nan", text, flags=re.MULTILINE)  # an empty field is a missing sample
     try:
-        table = np.loadtxt(io.BytesIO(text), delimiter=",", usecols=range(1, width), ndmin=2, encoding="latin-1").T
+        table = np.loadtxt(
+            io.BytesIO(text), delimiter=",", usecols=range(1, width), ndmin=2, comments=None, encoding="latin-1"
+        ).T
     except ValueError as error:
         raise InputError(
             f"{file}: expected ASCII samples, each a line of {width + header.status_count} numbers between commas "

@@ -15,6 +15,8 @@ INRUSH_SECOND_HARMONIC = 0.13  # transformer relays restrain at 0.10 to 0.20
 DEAD = 0.02  # a current below this share of another is none beside it
 CLEARED_WITHIN_S = 2.0
 TINY = 1e-300
+# A three-phase fault can look like these two: upstream of the meter, or on an idle line.
+SUPPLY_OFF, CLOSED = "the supply was switched off", "a breaker closed"
 
 
 def healthy_voltages(pre: Complex, during: Complex) -> Complex:
@@ -95,9 +97,10 @@ class Evidence:
         left = np.abs(self.second) / np.maximum(np.abs(pre), TINY)
         voltage_left = left[V] if pre[V].all() else np.ones(3)
         if voltage_left.max() < 0.02:
-            return "the supply was switched off"
+            return SUPPLY_OFF
         # A load behind a fault still draws current in step with its voltage; an open pole draws none.
         gone = (left[I] < np.minimum(0.1, voltage_left / 2) + 0.01) & (np.abs(pre[I]) > 0.2 * self.load)
+        gone &= gone.all() | (left[I] < 0.03)
         if self.carries_current and gone.any() and (voltage_left[~gone] > 1 - 2 * SAG).all():
             return "a breaker opened"
         if self.sag(self.second) > SAG and unbalance(self.second[V]) < 0.1:
@@ -154,11 +157,12 @@ class Evidence:
         if not self.healthy.all():
             fault = pre.max() < 0.5 * currents.min() and (self._offset() or self._cleared())
         elif np.array_equal(self.healthy, self.disturbance.pre[V]):
-            fault = self.sag(settled) > SAG and self._cleared()
+            lightly_loaded = pre.min() > DEAD / 10 * currents.min()
+            fault = self.sag(settled) > SAG and (lightly_loaded or self._cleared())
         else:  # the voltage came with the current, so its sag is unknown; but a line's charging current leads it
             lag = np.angle((sequences(settled[V])[1] / sequences(settled[I])[1]) ** 2) / 2
             fault = bool(lag > np.pi / 4) and self._cleared()
-        return None if fault else "a breaker closed"
+        return None if fault else CLOSED
 
     def _passing(self) -> str | None:
         pre = self.disturbance.pre

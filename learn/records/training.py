@@ -79,13 +79,16 @@ def as_recorded(readings: Complex, labels: Index, rng: np.random.Generator) -> t
     readings = np.stack(measured.arrays)[:, :, 0]
     v_pre, i_pre, v_fault, i_fault = readings  # views
 
-    # A window of one cycle errs in step with the change: by offsets, ringing and arcs.
+    # A short window errs in step with the change, by offsets and ringing. Being linear, it makes up no zero sequence.
     for pre, fault in ((v_pre, v_fault), (i_pre, i_fault)):
         change = fault - pre
-        fault += change * scatter(0.003, 0.12) + np.abs(change).max(axis=1, keepdims=True) * scatter(0.002, 0.07)
+        size, zero = np.abs(change).max(axis=1, keepdims=True), change.mean(axis=1, keepdims=True)
+        error = change * scatter(0.003, 0.12) + size * scatter(0.002, 0.08)
+        fault += error - error.mean(axis=1, keepdims=True) + zero * scatter(0.003, 0.15)[:, :1]
+        fault += size * scatter(0.001, 0.03)  # the coupling of an untransposed line does
     # A saturating CT's output shrinks, and leads.
     heavy = np.abs(i_fault) > 3 * np.abs(i_pre).max(axis=1, keepdims=True)
-    lost = heavy * some(0.1)[:, None] * rng.uniform(-0.2, 0.6, (count, 3)).clip(0)
+    lost = heavy * some(0.06)[:, None] * rng.uniform(-0.2, 0.6, (count, 3)).clip(0)
     i_fault *= (1 - lost) * np.exp(1j * lost * rng.uniform(0.5, 1.5, (count, 3)))
     readings[1::2, some(0.3)] *= -1  # CTs that face the bus
     elsewhere = some(0.1)  # voltages from another winding
@@ -111,7 +114,7 @@ def rebuild(path: PathLike = PATH, networks: int = NETWORKS, steps: int = 6000) 
         return features(*recorded).astype(np.float32), truth
 
     inputs = features(*readings[:, :1]).shape[1]
-    network = fit_network(draw, [inputs, 96, 64, len(TYPES)], steps, rate=0.003, decay=0.02)
+    network = fit_network(draw, [inputs, 96, 64, len(TYPES)], steps, rate=0.003)
     facts = {"types": TYPES, "networks": networks, "readings": len(labels), "steps": steps}
     write_model_file(path, ModelFile("general type", facts, network.to_arrays()), force=True)
 

@@ -15,7 +15,7 @@ def select_cases(
 
     A filter is NAME=VALUE, NAME=ONE,OTHER or, for numbers, NAME=LOW:HIGH with either end left open.
     """
-    filters = list(where)
+    filters, tests = list(where), {}
     for text in filters:
         name, _, value = (part.strip() for part in text.partition("="))
         if not value:
@@ -25,7 +25,10 @@ def select_cases(
             wanted = [value] if value in database.categories(name) else [word.strip() for word in value.split(",")]
         else:
             wanted = _numbers(value, text)
-        database = database.where(**{name: wanted})
+        if name in tests:
+            database = database.where(**{name: tests[name]})
+        tests[name] = wanted
+    database = database.where(**tests) if tests else database
     if not len(database):
         raise InputError(f"{database.path}: no case has {' and '.join(filters)}. Widen the filters.")
     return (database if sample is None else database.sample(sample, seed))[:limit]

@@ -40,7 +40,7 @@ def test_type_inception_and_phasors_of_a_cleared_fault(fault_type, start_s, rate
     made = record((start_s, truth), (start_s + 0.07, OPEN), rate_hz=rate_hz, frequency_hz=frequency_hz, decay_s=decay_s)
     found = diagnose(replace(made, frequency_hz=110 - frequency_hz))  # stated wrongly
     assert found.fault_type == fault_type
-    assert found.inception_s == pytest.approx(start_s, abs=0.003)
+    assert found.inception_s == pytest.approx(start_s, abs=0.002 + 1.5 / rate_hz)
     assert found.frequency_hz == pytest.approx(frequency_hz, abs=0.005)
     assert start_s <= found.readings[0].during_s[0] < found.readings[0].during_s[1] <= start_s + 0.07
     for estimate, exact in zip(found.phasors.arrays, [HEALTHY[:3], HEALTHY[3:], truth[:3], truth[3:]], strict=True):

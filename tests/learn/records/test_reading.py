@@ -112,6 +112,10 @@ def test_a_missing_sample_is_nan(saved, storage, mark):
     assert np.argwhere(np.isnan(values)).tolist() == [[1, 1]]
 
 
+def test_a_title_above_the_samples(saved):
+    np.testing.assert_allclose(read_record(saved(data=b"Bay 2,,,,\r\n" + samples())).values, PRIMARY)
+
+
 def test_blank_lines_among_the_samples(saved):
     np.testing.assert_allclose(read_record(saved(data=samples().replace(b"\n", b"\n\r\n") + b"\x1a")).values, PRIMARY)
 

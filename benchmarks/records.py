@@ -1,0 +1,166 @@
+"""Diagnosis and export: accuracy, the round trip through COMTRADE, and speed.
+
+    python benchmarks/records.py [public] [unseen] [round-trip] [speed]
+
+`public` and part of `speed` read the records listed in $FAULTSWEEP_DATA/comtrade/index.csv.
+"""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import comtrade
+import numpy as np
+from faultsweep.learn import Phasors, train
+from faultsweep.learn.records import diagnose, read_record
+from faultsweep.learn.records.classifier import TYPES, type_probabilities
+from faultsweep.learn.records.training import NETWORKS, as_recorded, simulated_readings
+from faultsweep.simulate import make_study, simulate
+from faultsweep.simulate.export import Recorder, export_comtrade, export_csv, export_parquet
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from learn.records.public import labelled, versions
+
+PUBLIC = Path(os.environ.get("FAULTSWEEP_DATA", "")) / "comtrade"
+CONDITIONS = {"load": {"min": 0.3, "max": 1.3}, "load_spread": 0.3, "voltage_pu": {"min": 1.0, "max": 1.05}}
+FAULTS = {"types": "all", "lines": "all", "resistance_ohm": {"min": 0, "max": 40}}
+
+
+def table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print()
+
+
+def public(_):
+    right, late_s = defaultdict(list), []
+    for row, record in labelled(PUBLIC):
+        found, label = diagnose(record), row["fault_type"]
+        if label == "uncertain":
+            continue
+        right[f"{'no fault' if label == 'none' else 'faults'}, {row['label_from']}"].append(found.fault_type == label)
+        if row["inception_s"] and found.inception_s is not None:
+            late_s.append(found.inception_s - float(row["inception_s"]))
+        for change, changed, expected in versions(record, label):
+            right[f"~ {change}"].append(diagnose(changed).fault_type == expected)
+    table(["records", "right"], [(name, f"{sum(hits)} of {len(hits)}") for name, hits in sorted(right.items())])
+    print(f"The inception is at most {1e3 * np.abs(late_s).max():.1f} ms from its label.\n")
+
+
+def phase_selector(i_pre, i_fault):
+    """The baseline: a relay's phase selection, from the changes in the phase-to-phase and residual currents."""
+    change = i_fault - i_pre
+    loops = np.abs(change - change[:, [1, 2, 0]])  # ab, bc, ca
+    earth = np.abs(change.sum(axis=1)) > 0.2 * np.abs(change).max(axis=1)
+    one_phase = loops.min(axis=1) < 0.25 * loops.max(axis=1)
+    three = ~earth & (loops.min(axis=1) > 0.7 * loops.max(axis=1))
+    return np.select([one_phase, three], [(loops.argmin(axis=1) + 2) % 3, 9], 3 + 3 * earth + loops.argmax(axis=1))
+
+
+def unseen(_):
+    readings, labels = as_recorded(*simulated_readings(range(NETWORKS, NETWORKS + 40)), np.random.default_rng(1))
+    ours, theirs = type_probabilities(*readings)[:, :-1].argmax(axis=1), phase_selector(*readings[1::2])
+    faults, voltages, currents = labels != TYPES.index("none"), *readings[2:].any(axis=2)
+    groups = {"voltages and currents": faults & voltages & currents, "currents alone": faults & ~voltages}
+    rows = [
+        (name, f"{among.sum():,}", *(f"{(answer == labels)[among].mean():.1%}" for answer in (ours, theirs)))
+        for name, among in groups.items()
+    ]
+    table(["inputs", "faults", "built-in classifier", "phase selector"], rows)
+
+
+def recorded(folder, feeder, count):
+    """Faults with waveforms, under conditions of their own, off the nominal frequency."""
+    nominal_hz = {"rural75": 60, "dg66": 50}[feeder]
+    conditions = CONDITIONS | {"count": 8, "frequency_hz": {"min": nominal_hz - 0.2, "max": nominal_hz + 0.2}}
+    study = make_study(
+        feeder=feeder, seed=1, conditions=conditions, faults=FAULTS, waveforms={"rate_hz": 32 * nominal_hz}
+    )
+    return simulate(study, folder / f"{feeder}-waves.h5", force=True).sample(count)
+
+
+def round_trip(folder):
+    rows = []
+    for feeder in ("rural75", "dg66"):
+        cases = recorded(folder, feeder, 1000)
+        conditions = cases.study_keys["conditions"] | {"count": 300}
+        with simulate(
+            make_study(feeder=feeder, conditions=conditions, faults=FAULTS), folder / f"{feeder}.h5"
+        ) as lessons:
+            model = train("locator", lessons)
+        zones, types = cases.labels("zone"), cases.labels("fault_type")
+        direct = np.mean(model.predict(Phasors.from_database(cases)) == zones)
+        for name, recorder in {"16 bits": Recorder(), "16 bits, 0.5% noise": Recorder(noise=0.005)}.items():
+            export_comtrade(cases, folder / feeder, recorder, force=True)
+            events = defaultdict(dict)
+            with (folder / feeder / "index.csv").open() as index:
+                for row in csv.DictReader(index):
+                    events[row["case"]][row["meter"]] = folder / feeder / row["record"]
+            found = [diagnose(event, model) for event in events.values()]
+            alone = [diagnose(event[cases.meters[0]]).fault_type for event in events.values()]
+            scores = (
+                direct,
+                np.mean(np.array([each.zone for each in found]) == zones),
+                np.mean(np.array(alone) == types),
+            )
+            rows.append((feeder, name, *(f"{score:.1%}" for score in scores)))
+        cases.close()
+    table(["feeder", "records", "zone, from phasors", "zone, from records", "type, with no model"], rows)
+
+
+def seconds(work, repeats=1):
+    def once():
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(repeats))
+
+
+def speed(folder):
+    rows = []
+
+    def compare(name, count, ours, peer_name=None, peer=None):
+        taken = seconds(ours, 2)
+        rows.append((name, f"{count / taken:,.0f}/s", peer_name or "", f"{seconds(peer) / taken:.1f}" if peer else ""))
+
+    with recorded(folder, "rural75", 500) as cases:
+        compare("export to COMTRADE, records", len(cases), lambda: export_comtrade(cases, folder / "r", force=True))
+    own = [str(path) for path in (folder / "r").glob("*.cfg")]
+    compare("diagnose exported records", len(own), lambda: [diagnose(path) for path in own])
+    if PUBLIC.is_dir():
+        paths = [(record.name, row["encoding"]) for row, record in labelled(PUBLIC)]
+        compare("diagnose the public records", len(paths), lambda: [diagnose(path) for path, _ in paths])
+        both = [(path, encoding) for path, encoding in paths if read_record(path).start]  # theirs needs a real date
+        compare(
+            "read the public records",
+            len(both),
+            lambda: [read_record(path) for path, _ in both],
+            "comtrade.load",
+            lambda: [comtrade.load(path, encoding=encoding, ignore_warnings=True) for path, encoding in both],
+        )
+    study = make_study(feeder="rural75", conditions=CONDITIONS | {"count": 300}, faults=FAULTS)
+    with simulate(study, folder / "many.h5") as many:
+        for name, export in (("csv", export_csv), ("parquet", export_parquet)):
+            path = folder / f"many.{name}"
+            ours = lambda export=export, path=path: export(many, path, force=True)  # noqa: E731
+            peer = (lambda path=path: many.to_pandas().to_csv(path)) if name == "csv" else None
+            compare(f"export to {name}, cases", len(many), ours, peer and "pandas to_csv", peer)
+    command = [sys.executable, "-m", "faultsweep", "diagnose", own[0]]
+    whole = seconds(lambda: subprocess.run(command, check=True, capture_output=True), 3)
+    table(
+        ["task", "speed", "peer", "times as fast"],
+        [*rows, ("diagnose one record, whole command", f"{whole:.2f} s", "", "")],
+    )
+
+
+if __name__ == "__main__":
+    parts = {"public": public, "unseen": unseen, "round-trip": round_trip, "speed": speed}
+    with TemporaryDirectory() as scratch:
+        for part in sys.argv[1:] or [name for name in parts if name != "public" or PUBLIC.is_dir()]:
+            parts[part](Path(scratch))
