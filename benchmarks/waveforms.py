@@ -9,12 +9,13 @@ import importlib.util
 import sys
 import tempfile
 import time
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from faultsweep.feeders import rural75
 from faultsweep.simulate import make_study, simulate
-from faultsweep.simulate.solver import laplace
+from faultsweep.simulate.solver import laplace, transient
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from peers import RESISTANCES_OHM, TYPES, opendss_rate_rural75
@@ -82,11 +83,11 @@ def speed(folder):
     table(("cases a condition", "threads", "records a second", *ratios), rows())
 
 
-def lost_beyond_the_band(folder, feeder):
-    """Every place and type, against the same transform with six times the bandwidth."""
+def shortcuts(folder, feeder):
+    """Every place and type, against the same transform with six times the band and every faulted section split."""
     faults = {"buses": "all", "lines": "all", "resistance_ohm": [0, 20]}
-    study, found, band = make_study(feeder=feeder, faults=faults, waveforms={}), [], laplace.BAND
-    for laplace.BAND in (6 * band, band):
+    study, found = make_study(feeder=feeder, faults=faults, waveforms={}), []
+    for laplace.BAND, transient.UNSPLIT_RAD in ((6 * laplace.BAND, 0), (laplace.BAND, transient.UNSPLIT_RAD)):
         with simulate(study, folder / "band.h5", force=True) as db:
             found.append(waves(db))
     return [errors(ours, wider) for wider, ours in zip(*found, strict=True)]
@@ -97,7 +98,7 @@ def accuracy(folder):
 
     def against_ngspice(name, places, kinds, **keys):
         found = []
-        for kind, place in zip(kinds, np.resize(np.array(places, object), len(kinds)), strict=True):
+        for kind, place in zip(kinds, cycle(places)):
             cuts = keys.get("cuts", {} if isinstance(place, str) else {place[0]: [place[1]]})
             both = Comparison(name, folder, **keys | {"cuts": cuts})
             found.append(both.fault(place, kind, random.choice([0.0, 0.0, 10.0]), random.uniform(0, 360)))
@@ -118,7 +119,7 @@ def accuracy(folder):
                 found = against_ngspice("dg66", places, kinds, filter_hz=filter_hz, **finest)
                 yield f"dg66 {where} at 20 µs, {filter_hz / 1e3:.3g} kHz filter, ngspice", found
         for name in PLACES:
-            yield f"{name}, six times the band", lost_beyond_the_band(folder, name)
+            yield f"{name}, without the two shortcuts", shortcuts(folder, name)
 
     worst = ((name, f"{len(each):,}", *(f"{e:.3%}" for e in np.max(each, axis=0))) for name, each in comparisons())
     table(("comparison", "faults", "worst voltage", "worst current"), worst)

@@ -24,7 +24,7 @@ def in_sections(network: Network, meters: Sequence[Meter]) -> tuple[Network, Ind
     Every node of the circuit keeps its number.
     """
     circuit, topology = network.circuit, network.topology
-    counts = _section_counts(network)
+    counts = np.ceil(travel_s(network) / SECTION_S).astype(int).clip(min=1)
     starts = np.concatenate([[0], np.cumsum(counts)])
     if starts[-1] == len(counts):
         return network, starts
@@ -77,11 +77,10 @@ def _negative_part(matrices: Real) -> Real:
     return vectors * values[:, None] @ vectors.swapaxes(1, 2)
 
 
-def _section_counts(network: Network) -> Index:
-    """By the slowest wave on each live line's phases."""
+def travel_s(network: Network) -> Real:
+    """(line,): how long the slowest wave on its phases takes to cross it; 0 where it is dead."""
     _, l_h, _, half_c_f = network.places.constants.swapaxes(0, 1)
-    travel_s = np.sqrt(abs(np.linalg.eigvals(2 * l_h @ half_c_f)).max(axis=1))
-    return np.ceil(travel_s / SECTION_S).astype(int).clip(min=1)
+    return np.sqrt(abs(np.linalg.eigvals(2 * l_h @ half_c_f)).max(axis=1))
 
 
 def _cut(line: Line, count: int, next_node: int) -> tuple[list[Line], int]:

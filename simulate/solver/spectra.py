@@ -6,11 +6,12 @@ from ...feeders.arrays import Complex, Index, Mask, Real
 from . import admittance, sparse
 from .admittance import Matrices, Terms
 from .closings import Closings, add_closings
-from .faults import Site, fault_current, load_site, move_along
+from .faults import Site, _times, fault_current, load_site, move_along
 from .kernel import kernel, reciprocal, scaled, subroutine
 from .lanes import Lanes, as_lanes
 from .places import Places
 from .sparse import Pattern
+from .splitting import Splitting, split
 
 _evaluate, _scale, _gather, _factorise, _select_inverse, _solve = (
     subroutine(each.py_func)  # pyright: ignore[reportFunctionMemberAccess]
@@ -73,6 +74,7 @@ def find_spectra(
     conditions: Conditions,
     strikes: Strikes,
     closings: Closings | None,
+    splitting: Splitting | None,
     s: Lanes,
     drives: Lanes,
     room: Room,
@@ -114,7 +116,7 @@ def find_spectra(
                 _solve(model.pattern, factors, transfer, True)
 
                 one, jay, scale = waves[row, 0, group], waves[row, 1, group], conditions.line_impedance[row]
-                _add_faults(model.places, strikes, row, z[0], transfer[0], up, scale, one, jay, site, totals)
+                _add_faults(model.places, strikes, splitting, row, z[0], transfer[0], up, scale, one, jay, site, totals)
                 if closings is not None:
                     add_closings(closings, row, y, z[0], transfer[0], one, jay, room.pivots, totals)
 
@@ -123,6 +125,7 @@ def find_spectra(
 def _add_faults(
     places: Places,
     strikes: Strikes,
+    splitting: Splitting | None,
     row: int,
     z: Lanes,
     transfer: Lanes,
@@ -142,7 +145,7 @@ def _add_faults(
             load_site(places, place, place - buses, z, transfer, s, scale, site)
         if place >= buses and p != last_p:
             last_p = p
-            move_along(site, p)
+            move_along(site, p) if splitting is None else split(site, p, splitting)
         for k in range(3):
             v[k] = scaled(one, strikes.volts[fault, k].real) + scaled(jay, strikes.volts[fault, k].imag)
         r_ohm, earth_ohm = strikes.numbers[fault, 1], strikes.numbers[fault, 2]
@@ -150,5 +153,8 @@ def _add_faults(
         for end in range(2 if place >= buses else 1):
             share, port = p if end else 1.0 - p, 3 * end
             a, b, c = scaled(i[0], share), scaled(i[1], share), scaled(i[2], share)
+            if splitting is not None and place >= buses:
+                shares = as_lanes(splitting.shares)
+                a, b, c = _times(shares, port, i), _times(shares, port + 1, i), _times(shares, port + 2, i)
             for k in range(len(total)):
                 total[k] -= t[port, k] * a + t[port + 1, k] * b + t[port + 2, k] * c

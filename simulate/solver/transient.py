@@ -22,12 +22,15 @@ from .lanes import STORED, WIDTH, Lanes, empty_lanes, pack
 from .laplace import Transform
 from .network import Network, Operating, PreFault
 from .samples import write_samples
-from .sections import in_sections, passive
+from .sections import in_sections, passive, travel_s
 from .spectra import Conditions, Model, Room, Strikes, find_spectra
+from .splitting import new_splitting
 
 MOST_VALUES, MOST_ROOM_BYTES = 2**24, 2**31  # in one record; and of one thread's scratch
 SPECTRA_BYTES = 2**27  # of the cases that share one pass over the frequencies
 OPEN_OHM = 1e30
+# A faulted section keeps its capacitance at its ends, unless it is longer than this at the filter's corner.
+UNSPLIT_RAD = 1 / 30
 
 
 class Records(NamedTuple):
@@ -47,6 +50,7 @@ class Recorder:
         cut, self.section_starts = in_sections(network, meters)
         nodal = cut.nodal
         self.closer = switchable and Closer(switchable, switchable if cut is network else Switchable(cut))
+        self.splits = travel_s(cut).max(initial=0) * abs(transform.poles[0]) > UNSPLIT_RAD
         self.is_load = network.flow.kinds == "load"
         terms = nodal.matrix.take(np.argsort(nodal.matrix.rows, kind="stable"))  # so that memory is walked in order
         of_loads = np.isin(terms.entries, nodal.flat.branch_entries[self.is_load])
@@ -149,7 +153,10 @@ class Recorder:
         )
 
         steady, spectra = empty_lanes(1, cases, readings), empty_lanes(transform.bins // WIDTH, cases, readings)
-        lanes, given = np.ones((len(omega), WIDTH)), (model, conditions, strikes, closings)
+        lanes, given = (
+            np.ones((len(omega), WIDTH)),
+            (model, conditions, strikes, closings, new_splitting() if self.splits else None),
+        )
         find_spectra(*given, pack(1j * omega[:, None] * lanes), pack(np.stack([lanes, 1j * lanes], 1)), room, steady)
         find_spectra(*given, pack(transform.frequencies()[None]), pack(transform.drives(omega)), room, spectra)
         return steady["real"][0, ..., 0] + 1j * steady["imag"][0, ..., 0], spectra

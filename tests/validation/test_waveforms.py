@@ -43,8 +43,8 @@ def test_a_long_line_rings_as_a_distributed_one(tmp_path):
 
 @needs_ngspice
 def test_the_finest_step_matches_ngspice(tmp_path):
-    both = Comparison("leading load", tmp_path, step_s=2e-8, rate_hz=50_000, cycles_after=0.1)
-    assert both.fault("far", "AG", 10, 20).max() < LIMIT
+    both = Comparison("leading load", tmp_path, cuts={"line": [0.7]}, step_s=2e-8, rate_hz=50_000, cycles_after=0.05)
+    assert both.fault(("line", 0.7), "AG", 10, 20).max() < LIMIT
 
 
 @needs_ngspice
