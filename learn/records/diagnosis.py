@@ -178,7 +178,8 @@ def _reading(found: Finding, lead: Finding, synchronised: bool) -> Reading:
         shift_s = shift_s if abs(own_s - shift_s) < 0.1 / trace.frequency_hz else own_s
     time_s, margin_s = trace.record.time_s[trace.stretch], 0.25 / trace.frequency_hz
     first_s = max((before or during)[0] + shift_s, time_s[0])
-    if not (first_s < (before or during)[1] + shift_s - 2 * margin_s and during[1] + shift_s < time_s[-1] + margin_s):
+    covered = first_s < (before or during)[1] + shift_s - margin_s and during[1] + shift_s < time_s[-1] + margin_s
+    if not covered and found is not lead:
         raise InputError(
             f"{found.record.name}: by its clock, it does not cover the event in {lead.record.name}. "
             "Give each meter's record of the same event, with the right start times."

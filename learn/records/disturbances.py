@@ -108,8 +108,8 @@ def disturbances(trace: Trace, thresholds: tuple[float, float] = MARKED) -> Iter
         start = _onset(trace, which, max(since * hop + cycle - 1, seen - (LOOK_BACK_CYCLES + 1) * cycle), seen)
         if start + cycle * 1.2 > trace.waves.shape[1]:
             return
-        calm_until = previous.before[1] if previous and previous.before else 0
-        if previous and start - previous.start < 1.5 * cycle and start - calm_until < LOOK_BACK_CYCLES * cycle:
+        soon = previous is not None and start - previous.start < 1.5 * cycle
+        if soon and previous and previous.before and start - previous.before[1] < LOOK_BACK_CYCLES * cycle:
             found = Disturbance(trace, previous.before, start)  # no steady cycle in between to measure it from
         else:
             last = start - cycle // (4 if start > 1.75 * cycle else 8)  # a fault near a voltage zero starts unseen

@@ -71,6 +71,10 @@ def _findings(trace: Trace, thresholds: tuple[float, float], standing: bool) -> 
                 "and none of them a fault. Cut the record to the part that matters."
             )
         evidence = Evidence(disturbance)
+        if disturbance.before is None:
+            if evidence.standing_fault():
+                yield _classified(disturbance, severe=True)
+            continue
         if reason := evidence.something_else() or evidence.forerunner():
             yield Finding(trace.record, trace, disturbance, reason=reason, doubtful=reason in (SUPPLY_OFF, CLOSED))
             continue

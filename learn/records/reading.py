@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from itertools import dropwhile
 from pathlib import Path
 
@@ -35,10 +36,13 @@ def read_record(path: PathLike) -> Record:
             f'{file}: the data file type is "{header.storage}". Expected one of {first_few(["ASCII", *BINARY])}.'
         )
     ticks, values = _ascii(data, header, data_file) if header.storage == "ASCII" else _binary(data, header, data_file)
+    whole = ~(np.fmod(values[:, :: values.shape[1] // 100 + 1], 1) ** 2 > 0).any(axis=1)
+    steps = (np.abs(header.gains) * whole).tolist()
+    channels = tuple(replace(channel, step=step) for channel, step in zip(header.channels, steps, strict=True))
     values *= np.array(header.gains)[:, None]
     values += np.array(header.offsets)[:, None]
     time_s = _times(ticks, header, data_file)
-    return Record(str(path), header.channels, time_s, values, header.frequency_hz, header.start, header.filter_hz)
+    return Record(str(path), channels, time_s, values, header.frequency_hz, header.start, header.filter_hz)
 
 
 def _beside(file: Path, suffix: str) -> Path:

@@ -16,6 +16,7 @@ class Channel:
     phase: str = ""  # as the file states it
     circuit: str = ""
     skew_s: float = 0.0  # how long after the sample's time this channel was read
+    step: float = 0.0  # between one stored value and the next, where those are whole numbers
 
 
 @dataclass(frozen=True, eq=False)

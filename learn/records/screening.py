@@ -50,7 +50,13 @@ class Evidence:
 
     @cached_property
     def healthy(self) -> Complex:
-        return healthy_voltages(self.disturbance.pre[V], self.second[V])
+        """The voltages that a sag is measured from; 0 where there are none to speak of."""
+        healthy = healthy_voltages(self.disturbance.pre[V], self.second[V])
+        return healthy * (np.abs(healthy).max() > self.disturbance.trace.floors[0])
+
+    @cached_property
+    def was_sound(self) -> bool:
+        return bool(self.healthy.all()) and np.array_equal(self.healthy, self.disturbance.pre[V])
 
     def sag(self, phasors: Complex) -> float:
         if not self.healthy.all():
@@ -60,12 +66,12 @@ class Evidence:
 
     def rise(self, phasors: Complex) -> float:
         """The most that any phase's current has grown, over the load before."""
-        return min(float((np.abs(phasors[I]) - np.abs(self.disturbance.pre[I])).max()), 1e6 * self.load) / self.load
+        grown = float((np.abs(phasors[I]) - np.abs(self.disturbance.pre[I])).max())
+        return min(grown, 1e6 * self.load) / self.load if grown > self.disturbance.trace.floors[1] else 0.0
 
     @cached_property
     def carries_current(self) -> bool:
-        trace = self.disturbance.trace
-        return max(self.load, np.abs(self.first[I]).max()) > max(1e-3 * trace.sizes[1].max(), TINY)
+        return bool(max(self.load, np.abs(self.first[I]).max()) > self.disturbance.trace.floors[1])
 
     @cached_property
     def severe(self) -> bool:
@@ -79,7 +85,9 @@ class Evidence:
     def too_slight(self, three_phase: bool) -> bool:
         """This cannot be told from a change of load, without a model of the network."""
         sag = min(self.sag(self.first), self.sag(self.second)) if three_phase else self.sag(self.first)
-        rise = self.rise(self.first) if self.carries_current else 0.0
+        rise = self.rise(self.first)
+        if not self.was_sound and rise <= 0.3 and self.healthy.all():  # the sag was there already
+            return True
         if three_phase:
             return not (self._abrupt() and (sag > 1.5 * SAG or self._three_phase_current(sag, rise)))
         return not (sag > SAG or rise > 0.3 or ((sag > SAG / 3 or rise > 0.15) and self._undone()))
@@ -113,8 +121,8 @@ class Evidence:
         pre = self.disturbance.pre
         if not self.carries_current:
             # An open line rings at a frequency of its own, and poles close one by one: neither holds still.
-            settled = self.disturbance.steady_cycles >= 1.75 and np.array_equal(self.healthy, pre[V])
-            return None if settled else "the voltage swung with no current flowing"
+            settled = self.disturbance.steady_cycles >= 1.75 or self._undone()
+            return None if settled and self.was_sound else "the voltage swung with no current flowing"
         unmoved = np.abs(self.second - pre)[I].max() < 0.05 * self.load
         # On an unearthed network an earth fault draws next to nothing, but it lifts the sound phases.
         lifted = np.abs(self.second[V]).max() > 1.05 * np.abs(self.healthy).max()
@@ -143,6 +151,13 @@ class Evidence:
         """Poles close a cycle or two apart, or one recloses; then all three carry alike, at a sound voltage."""
         settled, pre = self.disturbance.after(2.5), np.abs(self.disturbance.pre[I])
         currents = np.abs(settled[I])
+        evened = unbalance(self.second[I]) < 0.7 * unbalance(self.disturbance.pre[I]) and pre.min() < 0.7 * self.load
+        if (
+            (evened or pre.min() < 0.1 * self.load)
+            and np.abs(self.second[I]).max() < 1.5 * self.load
+            and self.sag(self.second) < SAG / 3
+        ):
+            return CLOSED
         # An idle line's charging current can be far from balanced, which a sound voltage shows to be harmless.
         lopsided = 0.6 if self.healthy.all() and self.sag(settled) < SAG / 3 else 0.25
         if (
@@ -156,7 +171,7 @@ class Evidence:
             return None
         if not self.healthy.all():
             fault = pre.max() < 0.5 * currents.min() and (self._offset() or self._cleared())
-        elif np.array_equal(self.healthy, self.disturbance.pre[V]):
+        elif self.was_sound:
             lightly_loaded = pre.min() > DEAD / 10 * currents.min()
             fault = self.sag(settled) > SAG and (lightly_loaded or self._cleared())
         else:  # the voltage came with the current, so its sag is unknown; but a line's charging current leads it
@@ -217,17 +232,17 @@ class Evidence:
         return bool(held and added[: fallen[0]].max() < 1.5 * (level - self.load))
 
     def standing_fault(self) -> bool:
-        """For the first cycles of a record: was an unbalanced fault already there?"""
-        currents = np.abs(self.first[I])
+        """With nothing before it to go by: is this an unbalanced fault?"""
+        trace, currents = self.disturbance.trace, np.abs(self.first[I])
         if not self.carries_current or unbalance(self.first[I]) < 0.4 or self._inrush():
             return False
-        if self.healthy.all():
-            return self.sag(self.first) > 1.5 * SAG and currents.min() < 0.7 * currents.max() and self._ends()
-        return currents.min() < 0.5 * currents.max() and self._ends()
-
-    def _ends(self) -> bool:
-        """Unlike a lopsided load or a test current, a fault is cleared, or still has its offset, which decays."""
-        trace = self.disturbance.trace
-        cycle, amplitude = trace.per_cycle, np.sqrt(2) * np.abs(self.first[I]).max()
-        means = trace.waves[I, :cycle].mean(axis=1) - trace.waves[I, cycle // 2 : cycle // 2 + cycle].mean(axis=1)
-        return self._cleared() or (trace.waves.shape[1] >= 1.5 * cycle and np.abs(means).max() > 0.03 * amplitude)
+        most = int(currents.argmax())
+        if self.healthy.all():  # an open pole sags too, but it is the one without current
+            shows = np.abs(self.first[V] / self.healthy)[most] < 1 - SAG and self.sag(self.first) > 1.5 * SAG
+        else:
+            shows = currents.min() < 0.5 * currents.max()
+        # Unlike a lopsided load or a test current, a fault is cleared, or still has its offset, which decays.
+        start, cycle = self.disturbance.start, trace.per_cycle
+        offsets = [trace.waves[I][most, at : at + cycle] for at in (start, start + cycle // 2)]
+        decays = len(offsets[1]) == cycle and abs(offsets[0].mean()) - abs(offsets[1].mean()) > 0.03 * currents.max()
+        return bool(shows and (decays or self._cleared()))

@@ -41,6 +41,12 @@ class Trace:
         """(2, sample): the largest phase's voltage and current, of the same cycles."""
         return np.abs(self.phasors).reshape(2, 3, -1).max(axis=1)
 
+    @cached_property
+    def floors(self) -> Real:
+        """(2,): the least voltage and current that stand clear of the recorder's steps and of its noise."""
+        steps = [self.record.channels[found.rows[0]].step if found else 0.0 for found in (self.voltages, self.currents)]
+        return np.maximum([10, 2] * np.array(steps), [0.05, 1e-3] * self.sizes.max(axis=1)) + 1e-300
+
     @property
     def reversed_rotation(self) -> bool:
         return not self.rewiring[4, 4]

@@ -141,6 +141,10 @@ NO_FAULTS = {
     "opening": lambda: record((0.1, OPEN)),
     "opening, line VTs": lambda: record((0.1, DEAD)),
     "one pole open, then closed": lambda: record((0.1, HEALTHY * [0.1, 1, 1, 0, 1, 1]), (0.3, HEALTHY)),
+    "starts with a pole open": lambda: record((0.2, HEALTHY), first=HEALTHY * [0.1, 1, 1, 0, 1, 1]),
+    "a pole closes on an idle line": lambda: record(
+        (0.1, HEALTHY * [1, 1, 1, 0.5j, 1, 1]), first=HEALTHY * [0.1, 1, 1, 0, 1, 1]
+    ),
     "closing": lambda: record((0.1, HEALTHY), first=OPEN, decay_s=0.002),
     "closing pole by pole": lambda: record(
         (0.1, drawing(LOAD * [1, 0, 0])), (0.13, HEALTHY), first=OPEN, decay_s=0.002

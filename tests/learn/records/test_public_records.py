@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from faultsweep.learn.records import diagnose
 from learn.records.public import labelled, versions
@@ -28,3 +30,12 @@ def test_changed_records_keep_their_type(records):
     wrong = [outcome for outcome in outcomes if outcome[2] != outcome[3]]
     assert len(wrong) <= 0.02 * len(outcomes), wrong
     assert not [outcome for outcome in wrong if outcome[2] == "none" or "rotat" in outcome[1]]
+
+
+@pytest.mark.parametrize("name", ["br500-2016-a", "ishtikhan220", "strathmore275", "stolbovaya110", "substation85"])
+def test_what_follows_a_cleared_fault_is_none(records, name):
+    """Ringing lines, dead inputs, an open pole and its reclosure."""
+    row, record = next(pair for pair in records if pair[0]["file"].startswith(name))
+    late = record.time_s > float(row["inception_s"]) + 0.12
+    rest = replace(record, time_s=record.time_s[late] - record.time_s[late][0], values=record.values[:, late])
+    assert diagnose(rest).fault_type == "none"
