@@ -117,14 +117,14 @@ def ieee123(bench):
 def robustness(bench):
     faults = ALONG_LINES | {"types": EARTH}
     nominal = bench.database("earth", 2000, faults=faults)
-    varied = bench.database("earth-varied", 2000, faults=faults, line_impedance={"min": 0.93, "max": 1.07})
+    varied = bench.database("earth-varied", 2000, faults=faults, line_impedance={"min": 0.95, "max": 1.05})
     same = bench.database("earth", 300, seed=1, faults=faults)
     off = bench.database("earth-off", 150, seed=1, faults=faults, line_impedance=[0.95, 1.05])
     trials = {"as modelled": (same, METERING), "lines 5% off": (off, METERING), "protection": (same, PROTECTION)}
     trainings = {
         "as modelled": (nominal, METERING),
-        "lines ±7%": (varied, METERING),
-        "lines ±7%, protection": (varied, PROTECTION),
+        "lines ±5%": (varied, METERING),
+        "lines ±5%, protection": (varied, PROTECTION),
     }
     names = ["zone", "line_top_3", "distance_median_km", "line_calibration_error"]
     rows = []

@@ -1,7 +1,6 @@
 """From a network's scores to probabilities that are right as often as they claim."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,49 +8,41 @@ import numpy as np
 from ..feeders.arrays import Index, Real
 from .network import softmax
 
-COLDEST, HOTTEST = 0.8, 20.0
+COLDEST, HOTTEST = 0.5, 20.0
+NEGLIGIBLE = 1e-4  # to save time, the fit leaves out the ranks whose mean probability is below this
+TIES = (0.01, 0.5, 1.0, 1.6, 2.4)
 
 
 @dataclass(frozen=True)
-class Temperatures:
-    """Above 1, each flattens the probabilities.
+class Calibration:
+    """A network is too shy between neighbouring lines, and between branches that look alike it leans by chance."""
 
-    There are two, since a network tends to be too shy between neighbouring lines and too bold between branches.
-    """
-
-    place: float = 1.0
-    zone: float = 1.0
+    temperature: float = 1.0  # divides every score
+    tie: float = TIES[0]  # a lead in log odds smaller than this is mostly discounted
 
     @classmethod
-    def of(cls, scores: Real, truth: Index, zone: Index) -> Self:
-        """Fitted to the `scores`, (case, place), of cases kept from training. `zone` gives each place's."""
-        fitted = cls()
-        for _ in range(2):
-            fitted = fitted._balanced("place", lambda each: _boast(each(scores, zone), truth))
-            if zone.any():
-                fitted = fitted._balanced("zone", lambda each: _boast(by_zone(each(scores, zone), zone), zone[truth]))
-        return fitted
+    def of(cls, scores: Real, truth: Index) -> Self:
+        """The one under which `truth` is likeliest, given `scores`, (case, place), of cases kept from training."""
 
-    def __call__(self, scores: Real, zone: Index) -> Real:
-        """The probability of each place."""
-        probability = softmax(scores / self.place)
-        zones = np.maximum(by_zone(probability, zone), 1e-20)
-        return probability * (softmax(np.log(zones) / self.zone) / zones)[:, zone]
+        rows, others = np.arange(len(truth)), scores.copy()
+        others[rows, truth] = -np.inf
+        ranked = np.column_stack([scores[rows, truth], np.sort(others)[:, ::-1]])
+        contenders = ranked[:, : 2 + np.count_nonzero(softmax(ranked / 2).mean(axis=0) > NEGLIGIBLE)]
 
-    def _balanced(self, name: str, boast: Callable[[Self], float]) -> Self:
-        low, high = COLDEST, HOTTEST
-        for _ in range(8):
-            middle = (low * high) ** 0.5
-            low, high = (middle, high) if boast(replace(self, **{name: middle})) > 0 else (low, middle)
-        return replace(self, **{name: (low * high) ** 0.5})
+        def surprise(calibration: "Calibration") -> float:
+            return -float(np.log(calibration(contenders)[:, 0] + 1e-9).mean())
 
+        def best_with(tie: float) -> Self:
+            low, high = COLDEST, HOTTEST
+            for _ in range(7):
+                middle = (low * high) ** 0.5
+                too_bold = surprise(cls(1.02 * middle, tie)) < surprise(cls(middle, tie))
+                low, high = (middle, high) if too_bold else (low, middle)
+            return cls((low * high) ** 0.5, tie)
 
-def by_zone(probability: Real, zone: Index) -> Real:
-    """(case, place) -> (case, zone)."""
-    return probability @ (zone[:, None] == np.arange(zone.max() + 1)).astype(np.float32)
+        return min(map(best_with, TIES), key=surprise)
 
-
-def _boast(probability: Real, truth: Index) -> float:
-    """How much more often the likeliest class claims to be right than it is. No count of successes proves certainty."""
-    right = (np.sum(probability.argmax(axis=1) == truth) + 0.5) / (len(truth) + 1)
-    return float(probability.max(axis=1).mean() - right)
+    def __call__(self, scores: Real) -> Real:
+        behind = np.minimum((scores.max(axis=1, keepdims=True) - scores) / self.temperature, 50)
+        square = behind * behind
+        return softmax(-behind * (square + 0.01 * self.tie**2) / (square + self.tie**2))

@@ -36,7 +36,10 @@ class Cases:
         return len(self.database)
 
     def where(self, chosen: Mask) -> Self:
-        return self if chosen.all() else type(self)(self.database[np.flatnonzero(chosen)])
+        cases = type(self)(self.database[chosen])
+        for name in vars(self).keys() & {"events", "fault_types", "condition_keys"}:  # spares reading them again
+            vars(cases)[name] = vars(self)[name][chosen]
+        return cases
 
     @cached_property
     def events(self) -> Phasors:

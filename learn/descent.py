@@ -20,6 +20,7 @@ Loss = Callable[..., Tensor]
 
 MOMENTUM, MEMORY = 0.95, 0.99
 STEPS_PER_BASIS = 40
+LONGEST_TURNED = 512  # a longer side of a layer keeps its own basis: finding another costs the cube of its length
 
 
 def fit_network(
@@ -102,25 +103,34 @@ class _Soap:
         self.layer = layer.detach()
         self.steps = 0
         self.mean, self.square = torch.zeros_like(self.layer), torch.zeros_like(self.layer)
-        self.covariances = [torch.zeros(size, size) for size in layer.shape]
-        self.bases = [torch.eye(size) for size in layer.shape]
+        sides = {side: size for side, size in enumerate(layer.shape) if size <= LONGEST_TURNED}
+        self.covariances = {side: torch.zeros(size, size) for side, size in sides.items()}
+        self.bases = {side: torch.eye(size) for side, size in sides.items()}
 
     def step(self, gradient: Tensor, rate: float) -> None:
-        for covariance, side in zip(self.covariances, (gradient, gradient.T), strict=True):
-            covariance.addmm_(side, side.T, beta=MEMORY, alpha=1 - MEMORY)
+        for side, covariance in self.covariances.items():
+            rows = gradient.T if side else gradient
+            covariance.addmm_(rows, rows.T, beta=MEMORY, alpha=1 - MEMORY)
         if self.steps % STEPS_PER_BASIS == 0:
-            self._turn_bases()
+            self._renew_bases()
         self.steps += 1
-        left, right = self.bases
-        turned = left.T @ gradient @ right
+        turned = _turned(gradient, self.bases)
         self.mean.lerp_(turned, 1 - MOMENTUM)
-        self.square.lerp_(turned.square_().add_(1e-20), 1 - MEMORY)
+        self.square.lerp_(turned.square().add_(1e-20), 1 - MEMORY)
         unbiased = math.sqrt(1 - MEMORY**self.steps) / (1 - MOMENTUM**self.steps)
-        self.layer.addmm_(left @ (self.mean / self.square.sqrt().add_(1e-8)), right.T, alpha=-rate * unbiased)
+        back = {side: basis.T for side, basis in self.bases.items()}
+        self.layer.add_(_turned(self.mean / self.square.sqrt().add_(1e-8), back), alpha=-rate * unbiased)
 
-    def _turn_bases(self) -> None:
-        bases = [torch.linalg.eigh(c.double() + 1e-12 * torch.eye(len(c)))[1].float() for c in self.covariances]
-        left, right = (new.T @ old for new, old in zip(bases, self.bases, strict=True))
-        self.mean = left @ self.mean @ right.T
-        self.square = left.square() @ self.square @ right.square().T
-        self.bases = bases
+    def _renew_bases(self) -> None:
+        for side, covariance in self.covariances.items():
+            basis = torch.linalg.eigh(covariance.double() + 1e-12 * torch.eye(len(covariance)))[1].float()
+            change = self.bases[side].T @ basis
+            self.mean, self.square = _turned(self.mean, {side: change}), _turned(self.square, {side: change.square()})
+            self.bases[side] = basis
+
+
+def _turned(matrix: Tensor, bases: dict[int, Tensor]) -> Tensor:
+    """`matrix` in other bases: side 0 is its rows, and side 1 its columns."""
+    for side, basis in bases.items():
+        matrix = matrix @ basis if side else basis.T @ matrix
+    return matrix

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..feeders.arrays import Index, Mask, Real
 from ..feeders.errors import InputError
-from .calibration import Temperatures, by_zone
+from .calibration import Calibration
 from .classifier import TypeClassifier, draw_size
 from .estimator import Estimator, Labels, Progress, blank, per_event, pick, weights_of
 from .features import KINDS, place_features
@@ -20,13 +20,14 @@ from .scaling import Whitening
 from .splits import held_back
 
 BATCH = 768
-RATE = 0.01
 MOST_PASSES = 25  # over the training cases: more, and a small database is learned by heart
 FEWEST_STEPS = 400
+QUICK_OUTPUTS = 256
 # Each kind's share of the steps. Without an earth path there is less to tell branches apart by, and so less to learn.
 EFFORT = (0.45, 0.25, 1.0, 0.2)
+RATES = (0.01, 0.02, 0.01, 0.02)  # of learning: higher where the steps are fewer
 MOST_RULERS = 256  # places with a distance output of their own: the longest. A shorter one gives its middle.
-MOST_SCORES = 5_000_000  # cases times places, to calibrate on
+MOST_SCORES = 2_000_000  # cases times places, to calibrate on
 LEVELS = 16
 RANKS = 5
 
@@ -79,7 +80,7 @@ class Places:
 class PlaceExpert:
     whitening: Whitening
     network: Network  # a score for each place, then each ruler's position from -1 to 1
-    temperatures: Temperatures
+    calibration: Calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,13 +180,14 @@ class Locator(Estimator):
                 output = expert.network(expert.whitening(features))[~group.unfamiliar]
                 rows = group.rows[~group.unfamiliar]
                 placed[rows] = True
-                probability[rows] = expert.temperatures(output[:, :count], places.zone)
+                probability[rows] = expert.calibration(output[:, :count])
                 positions[rows] = output[:, count:]
 
+        by_zone = probability @ (places.zone[:, None] == np.arange(len(self.classes_))).astype(np.float32)
         by_line = probability
         if count > len(self.lines_):
             by_line = np.add.reduceat(probability, np.searchsorted(places.line, np.arange(len(self.lines_))), axis=1)
-        zones, zone_probability = _ranked(by_zone(probability, places.zone), ranks)
+        zones, zone_probability = _ranked(by_zone, ranks)
         lines, line_probability = _ranked(by_line, ranks)
         best = lines[:, 0] if by_line is probability else (probability * (places.line == lines[:, :1])).argmax(axis=1)
         position = positions[np.arange(len(events)), places.ruler[best]] * (places.ruler[best] >= 0)
@@ -230,23 +232,28 @@ class Locator(Estimator):
         spread, floor = (0.02, 5e-4) if self.instruments.exact else (1e-3, 3e-3)
         whitening = Whitening.of(features, 1e-3, spread).toward(features, [parts, levels], floor)
         sizes = [whitening.axes.shape[1], *self.hidden, count + self.places_.ruler.max() + 1]
-        steps = max(FEWEST_STEPS, MOST_PASSES * int(learning.sum()) // BATCH)
-        steps = min(steps, math.ceil(EFFORT[lessons.kind] * self.steps))
+        steps = self._steps(lessons.kind, int(learning.sum()), int(sizes[-1]))
         network = fit_network(
             draw,
             sizes,
             steps,
             loss=lambda output, *targets: place_loss(output[:, :count], output[:, count:], *targets),
             batch=BATCH,
-            rate=RATE,
+            rate=RATES[lessons.kind],
             seed=self.seed,
             watch=lambda step, _: progress(step, steps),
         )
         if not lessons.checking.any():
-            return PlaceExpert(whitening, network, Temperatures())
+            return PlaceExpert(whitening, network, Calibration())
         features, rows = examples(lessons.checking, min(size, MOST_SCORES // count))
         scores = network(whitening(features))[:, :count]
-        return PlaceExpert(whitening, network, Temperatures.of(scores, lessons.place[rows], self.places_.zone))
+        return PlaceExpert(whitening, network, Calibration.of(scores, lessons.place[rows]))
+
+    def _steps(self, kind: int, cases: int, outputs: int) -> int:
+        """Fewer for a small database, and for a feeder of so many lines that each step is slow."""
+        allowed = math.ceil(EFFORT[kind] * self.steps)
+        useful = min(MOST_PASSES * cases // BATCH, math.ceil(allowed * math.sqrt(QUICK_OUTPUTS / outputs)))
+        return min(allowed, max(FEWEST_STEPS, useful))
 
 
 def _ranked(probability: Real, ranks: int) -> tuple[Index, Real]:

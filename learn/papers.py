@@ -16,6 +16,7 @@ from .scaling import Envelope
 from .svm import Svm
 
 FOLDS = 3
+MOST_INSEPARABLE = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,10 @@ class PaperZoneSvm(_PaperEstimator):
             if progress:
                 progress(len(scores), 2 * len(grid))
         self.best_c_, gamma = grid[np.argmax(scores)]
-        self.svm_ = Svm.fit(features, zones, self.best_c_, gamma)
+        # With so large a C, the time to fit climbs steeply with the cases that no boundary can separate.
+        wrong = 1 - max(scores) / len(zones[: self.search_cases])
+        count = int(MOST_INSEPARABLE / max(wrong, 1e-6))
+        self.svm_ = Svm.fit(features[:count], zones[:count], self.best_c_, gamma)
         return self
 
     def predict(self, events: Phasors) -> Labels:

@@ -9,6 +9,7 @@ import numpy as np
 from ..feeders.arrays import Index, Mask, Real
 
 LINEAR_RANGE = 2.0
+MOST_DIRECTIONS = 160
 ROUND_OFF = 2e-4  # a direction with less spread than this, as between features that always agree, holds nothing else
 
 
@@ -46,7 +47,7 @@ class Whitening:
             sums = np.column_stack([np.bincount(groups, column) for column in white.T])
             scatter += sums.T @ (sums / np.maximum(np.bincount(groups), 1)[:, None]) / len(white)
         between, directions = np.linalg.eigh(scatter)
-        turn = directions * 3 * np.sqrt(np.maximum(between, 0) + floor)
+        turn = (directions * 3 * np.sqrt(np.maximum(between, 0) + floor))[:, -MOST_DIRECTIONS:]
         return replace(self, axes=(self.axes * real @ turn).astype(np.float32))
 
     def standard(self, features: Real) -> Real:
