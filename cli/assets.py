@@ -90,7 +90,7 @@ def _event_arguments(parser: argparse.ArgumentParser) -> None:
     add("--min-duration", metavar="S", type=float, default=180, help="faults of interest last longer (%(default)s)")
     add("--fdr", metavar="X", type=float, default=0.05, help="the false-discovery rate to hold (%(default)s)")
     add("--max-length", metavar="N", type=count, help="the most events in an antecedent (any number)")
-    add("--limit", metavar="N", type=count, default=200_000, help="the most sets of events in a window (%(default)s)")
+    add("--limit", metavar="N", type=count, default=10**6, help="the most sets of events in a window (%(default)s)")
     add("--dates", choices=("day-first", "month-first"), help="how to read 01/02/2024, if the files do not show it")
 
 

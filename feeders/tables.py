@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import lru_cache
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ COMMENT = re.compile(r"#[^,;\t]|sep=.$")
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 UNIT = re.compile(r"[(\[].*[)\]]|[km]?(s|A|V|VA|W|Wh|Hz|m)|sec|seconds|years|%|-")
 NUMBER = re.compile(r"[+\-−]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+YEAR = re.compile(r"(19|20)\d\d")
+TOTAL = re.compile(r"(grand|sub)?(totale?s?|totaal|totaux)(general)?:?|(suma?|(gesamt)?summe|gesamt):?")
 
 Rows = Sequence[Sequence[str]]
 
@@ -130,7 +133,7 @@ def _sheet(data: bytes, path: PathLike, expect: Sequence[str]) -> pd.DataFrame:
         ]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a workbook that we can read ({error}). Save it again as xlsx or CSV.") from None
-    texts = [[[_as_typed(cell) for cell in row] for row in sheet] for sheet in sheets]
+    texts = [[list(map(_as_typed, row)) for row in sheet] for sheet in sheets]
     rows = max(texts, key=lambda rows: (_named_row(rows[:TOP_ROWS], expect) is not None, len(rows)), default=[])
     start = _header_row(rows[:TOP_ROWS], expect, path)
     return pd.DataFrame(rows[start:], index=pd.RangeIndex(start + 1, len(rows) + 1), dtype=object)
@@ -152,6 +155,7 @@ def _refuse_vast(archive: zipfile.ZipFile, path: PathLike) -> None:
                 )
 
 
+@lru_cache(maxsize=4096, typed=True)  # most cells repeat one above them
 def _as_typed(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
@@ -174,6 +178,20 @@ def _all_numbers(row: Sequence[str]) -> bool:
     return bool(filled) and all(NUMBER.fullmatch(cell) for cell in filled)
 
 
+def _is_damaged_numbers(rows: Rows) -> bool:
+    """Whether the first row is mostly numbers above a row of nothing else, and so no header. Years may be headers."""
+    filled = [cell for cell in rows[0] if cell]
+    numbers = [cell for cell in filled if NUMBER.fullmatch(cell) and not YEAR.fullmatch(cell)]
+    return 2 * len(numbers) > len(filled) and _all_numbers(rows[-1])
+
+
+def _is_total(row: Sequence[str]) -> bool:
+    """It starts with a word such as "Total", and holds nothing else but numbers."""
+    first, *rest = (cell for cell in row if cell)
+    figures = [re.sub(r"[\s%']", "", cell) for cell in rest if cell.lower() not in MISSING]
+    return bool(TOTAL.fullmatch(header_key(first))) and all(NUMBER.fullmatch(figure) for figure in figures)
+
+
 def _named_row(rows: Rows, expect: Sequence[str]) -> int | None:
     wanted = {header_key(name) for name in expect}
     return next((at for at, row in enumerate(rows) if wanted and wanted <= set(map(header_key, row))), None)
@@ -192,14 +210,14 @@ def _header_row(rows: Rows, expect: Sequence[str], path: PathLike) -> int:
 
 
 def _under_header(cells: pd.DataFrame, path: PathLike) -> pd.DataFrame:
-    """The first row as the header, without empty rows and columns, nor the header's repeats where files were joined."""
+    """The first row as the header. Left out: empty rows and columns, the header's repeats, and totals at the foot."""
     grid = np.asarray(np.frompyfunc(str.strip, 1, 1)(cells.to_numpy()))
     filled = grid != ""
     rows, columns = filled.any(axis=1), filled.any(axis=0)
     grid = grid[:, columns]
     names: list[Any] = [" ".join(cell.split()) for cell in (grid[0, 0].removeprefix("# "), *grid[0, 1:])]
     counts_up = [name for name in names if name] == [str(n) for n in range(sum(map(bool, names)))]  # as pandas writes
-    if _all_numbers(names) and not counts_up:
+    if (_all_numbers(names) or _is_damaged_numbers(grid[:2].tolist())) and not counts_up:
         names = list(range(len(names)))
     else:
         rows &= (grid != grid[0]).any(axis=1)
@@ -209,6 +227,8 @@ def _under_header(cells: pd.DataFrame, path: PathLike) -> pd.DataFrame:
             grid = grid[:, [bool(name) for name in names]]
             names = list(range(grid.shape[1]))
         names = [f"column {at + 1}" if name == "" else name for at, name in enumerate(names)]
+    for at in np.flatnonzero(rows)[:-4:-1]:
+        rows[at] = not _is_total(grid[at])
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path}: more than one column is headed {first_few(twice)}. Give each a name of its own.")
     return pd.DataFrame(grid[rows], index=cells.index[rows], columns=pd.Index(names), dtype=object)

@@ -67,6 +67,8 @@ def to_seconds(column: pd.Series) -> Real:
 
 
 def _arrow(text: pd.Series) -> pa.Array:
+    with suppress(pa.ArrowException):  # cells that are all text need no copy in Python
+        return pa.array(text.to_numpy(object), pa.string()).fill_null("")
     return pa.array(text.astype(str).to_numpy(object, na_value=""), pa.string())
 
 
@@ -76,8 +78,10 @@ def _has(cells: pa.Array, pattern: str) -> Mask:
 
 def _day_and_month(text: pd.Series) -> tuple[Real, Real, bool]:
     """The first two numbers of each date like 01/02/2024, NaN for other cells; and whether any has dots."""
-    parts = pc.extract_regex(_arrow(text), DAY_AND_MONTH)
-    first, mark, second = parts.flatten()[:3]
+    cells = _arrow(text)
+    if not _has(cells, r"^\d\d?[/.-]").any():
+        return np.full(len(text), np.nan), np.full(len(text), np.nan), False
+    first, mark, second = pc.extract_regex(cells, DAY_AND_MONTH).flatten()[:3]
     numbers = [part.cast(pa.float64()).to_numpy(zero_copy_only=False) for part in (first, second)]
     return numbers[0], numbers[1], pc.equal(mark, ".").true_count > 0
 

@@ -63,7 +63,7 @@ def mine_events(
     min_duration_s: float = 180,
     fdr: float = 0.05,
     max_length: int | None = None,
-    limit: int = 200_000,
+    limit: int = 1_000_000,
     dates: str | None = None,
     recipe: str = "default",
 ) -> EventRules:
@@ -101,7 +101,7 @@ def mine_events(
         tables.append(table.sort_values(["lift", "support", "antecedent"], ascending=[False, False, True]))
         if cut_at:
             notes.append(
-                f"{name}: only antecedents of up to {cut_at} events are listed, as longer ones could number over "
+                f"{name}: only antecedents of up to {cut_at} events are listed, as all of them could number over "
                 f"{limit:,}. Raise --min-support or --limit to see them."
             )
         start, stop = log.events.span(window.faults, window_us)

@@ -25,7 +25,7 @@ YEAR_OF_DATE = r"^((?:19|20)\d\d)[-/.]\d\d?[-/.]\d\d?\b|^\d\d?[-/. ]\w{1,9}[-/. 
 
 @dataclass(frozen=True)
 class Units:
-    """`past` and `present` have the same columns: floats, with NaN where unknown, or text for a category."""
+    """`past` and `present` have the same columns: floats, with NaN where unknown, or integers for a category."""
 
     past: pd.DataFrame
     failed: Real  # 0 or 1 for each row of `past`
@@ -162,7 +162,8 @@ def _categories(past: pd.Series, present: pd.Series, notes: list[str]) -> tuple[
             unseen.append(spelling)
     if unseen:
         notes.append(f'"{past.name}": the history has no {first_few(unseen)}, so that says nothing of their risk.')
-    return before, after
+    codes = pd.factorize(np.r_[before, after], sort=True)[0]
+    return codes[: len(before)], codes[len(before) :]
 
 
 def _category(cell: object) -> str:

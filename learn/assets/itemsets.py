@@ -13,6 +13,7 @@ from mlxtend.frequent_patterns import apriori, fpgrowth
 from ...feeders.arrays import Index, Mask
 
 Itemset = tuple[int, ...]
+HOPELESS_SHARE = 0.2  # of the limit, spent on sets that are sure to be too many to list whole
 
 
 def frequent_sets(
@@ -23,6 +24,8 @@ def frequent_sets(
     Forty events that always come together make a trillion sets. So the length grows only while the sets are sure to
     number at most `limit`, and the second result is the length at which that stopped it, if it did.
     """
+    if longest is None and any(2 ** _a_long_set(table, fewest) > limit for table in tables):
+        limit = round(HOPELESS_SHARE * limit)
     found: list[list[Itemset]] = [[] for _ in tables]
     growing, length, reach = list(range(len(tables))), 0, 1
     while growing and length != longest:
@@ -65,13 +68,30 @@ def as_array(sets: Sequence[Itemset]) -> Index:
     return np.array([items + items[-1:] * (width - len(items)) for items in sets], int).reshape(-1, width)
 
 
+def _a_long_set(table: Mask, fewest: int) -> int:
+    """The length of one frequent set, grown by whichever event keeps the most windows. Its subsets are frequent."""
+    length = 0
+    while (kept := table.sum(axis=0)).max(initial=0) >= fewest and length < 64:
+        column = int(kept.argmax())
+        table = np.delete(table[table[:, column]][:, kept >= fewest], np.sum(kept[:column] >= fewest), axis=1)
+        length += 1
+    return length
+
+
 def _mine(table: Mask, fewest: int, longest: int) -> list[Itemset]:
     columns = np.flatnonzero(table.sum(axis=0) >= fewest)
+    singles: list[Itemset] = [(column,) for column in columns.tolist()]
     if longest == 1:
-        return [(column,) for column in columns.tolist()]
+        return singles
+    # The miner gets only the events that are in a frequent pair, and the windows that hold two of them.
+    weights = table[:, columns].astype(np.float32)
+    columns = columns[np.sum(weights.T @ weights >= fewest, axis=0) > 1]
+    table = table[:, columns][table[:, columns].sum(axis=1) > 1]
+    if not len(table):
+        return singles
     support = (fewest - 0.5) / len(table)  # half a window short, so that rounding cannot lose a set
     # FP-growth pays for each window and Apriori for each set; few windows are what make many sets frequent.
-    miner = fpgrowth if len(table) < 500 else partial(apriori, low_memory=True)
-    sets = miner(pd.DataFrame(table[:, columns]), support, max_len=longest)["itemsets"]
+    miner = fpgrowth if fewest < 20 else partial(apriori, low_memory=True)
+    sets = miner(pd.DataFrame(table), support, max_len=longest)["itemsets"]
     names = columns.tolist()
-    return [tuple(names[item] for item in sorted(items)) for items in sets]
+    return singles + [tuple(map(names.__getitem__, sorted(items))) for items in sets if len(items) > 1]

@@ -17,7 +17,7 @@ from ...feeders.arrays import Mask, Real
 from ...feeders.errors import InputError, first_few
 from ...feeders.files import PathLike
 from .clusters import elbow, k_means_up_to
-from .drift import plain_drift, scaled_drift
+from .drift import Drift, carries_current, plain_drift, scaled_drift
 from .inputs import check_recipe
 from .recordings import Recording, read_recordings, recording_files
 from .signatures import Signature, signature
@@ -102,20 +102,34 @@ def assess_machine(
     condition = pd.DataFrame({"file": list(signatures), "cluster": pd.factorize(labels)[0]})
     if healthy is None:
         return MachineCondition(recipe, condition, features, silhouettes, None, tuple(notes))
-    sound = _matching(list(signatures), healthy)
-    if off := [
-        name for name, named in zip(signatures, sound, strict=True) if named and signatures[name].stray_hz is not None
-    ]:
+    named = _matching(list(signatures), healthy)
+    drift = _drift(signatures, features, named, recipe, notes)
+    alarm = drift.distance > drift.threshold
+    condition = condition.assign(drift=drift.distance, alarm=alarm, healthy=named, sign=np.where(alarm, drift.sign, ""))
+    return MachineCondition(recipe, condition, features, silhouettes, drift.threshold, tuple(notes))
+
+
+def _drift(
+    signatures: dict[str, Signature], features: pd.DataFrame, named: Mask, recipe: str, notes: list[str]
+) -> Drift:
+    """From those recordings `named` healthy in which the machine was running."""
+    healthy = named & np.array([each.stray_hz is None for each in signatures.values()])
+    if healthy.sum() < 2:
         raise InputError(
-            f"{first_few(off)}: named healthy, with no wave at {frequency_hz:g} Hz. Move them, or narrow --healthy."
+            f"{first_few(features.index[named & ~healthy])}: named healthy, but the machine was not running. Expected "
+            "at least 2 healthy recordings in which it was. Check --healthy."
         )
     load = np.array([each.load for each in signatures.values()], complex)
-    drift = plain_drift(features, sound) if recipe == "paper" else scaled_drift(features, load, sound)
-    alarm = drift.distance > drift.threshold
-    condition = condition.assign(drift=drift.distance, alarm=alarm, healthy=sound, sign=np.where(alarm, drift.sign, ""))
-    if sound.sum() < 10:
-        notes.append(f"The alarm level rests on only {sound.sum()} healthy recordings. Ten or more make it steadier.")
-    return MachineCondition(recipe, condition, features, silhouettes, drift.threshold, tuple(notes))
+    drift = plain_drift(features, healthy) if recipe == "paper" else scaled_drift(features, load, healthy)
+    if (left_out := drift.odd | named & ~healthy).any():
+        notes.append(f"Named healthy, but too unlike the others to use: {first_few(features.index[left_out])}.")
+    if recipe != "paper" and (idle := ~carries_current(load, healthy)).any():
+        notes.append(
+            f"Next to no current flows in {first_few(features.index[idle])}, so it says nothing of the windings."
+        )
+    if healthy.sum() < 10:
+        notes.append(f"The alarm level rests on only {healthy.sum()} healthy recordings. Ten or more make it steadier.")
+    return drift
 
 
 def _matching(names: list[str], pattern: str) -> Mask:

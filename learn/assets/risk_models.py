@@ -51,8 +51,8 @@ def blend(past: pd.DataFrame, failed: Real, present: pd.DataFrame, seed: int) ->
     additive = make_pipeline(splines, LogisticRegression(C=0.3, max_iter=1000))
     trees = HistGradientBoostingClassifier(
         max_depth=4,
-        learning_rate=0.05,
-        max_iter=120,
+        learning_rate=0.1,
+        max_iter=60,
         min_samples_leaf=40,
         l2_regularization=1.0,
         early_stopping=False,  # pyright: ignore[reportArgumentType]

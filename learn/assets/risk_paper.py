@@ -40,8 +40,7 @@ def paper_columns(
     encoder = encode(past.loc[:, informative], StandardScaler())
     k_means = elbow(k_means_up_to(encoder.fit_transform(past[informative]), 8, seed, starts=2))
     past, present = (
-        table.assign(**{CLUSTER: list(map(str, k_means.predict(encoder.transform(table[informative]))))})
-        for table in (past, present)
+        table.assign(**{CLUSTER: k_means.predict(encoder.transform(table[informative]))}) for table in (past, present)
     )
     chosen = _forward_selection(past, failed, seed)
     story = f"k-means on {_listed(informative)} has its elbow at k = {k_means.n_clusters}. "

@@ -90,14 +90,20 @@ class Rules:
 
 def find_rules(window: Window, thresholds: Thresholds) -> tuple[Rules, int | None]:
     """Every rule that passes, and the length past which there were too many to list, if there was one."""
-    # A rule's faults all have its consequent, so only those are mined. Lift cannot exceed 1 / the consequent's share.
-    possible = np.flatnonzero(1 / window.concluded.mean(axis=0) > thresholds.lift * (1 - 1e-9))
+    # A rule's faults all have its consequent, so only those are mined, and only if some rule could have the lift.
+    possible = np.flatnonzero([_best_lift(window, its) > thresholds.lift * (1 - 1e-9) for its in window.concluded.T])
     tables = [window.holds[window.concluded[:, at]] for at in possible]
     found, cut_at = frequent_sets(tables, window.fewest, thresholds.max_length, thresholds.limit)
     sets = as_array([items for sets in found for items in sets])
     consequent = np.repeat(possible, np.array([len(sets) for sets in found], int))
     passes = Rules(window, sets, consequent).measures(np.ones(len(window.faults), bool))[3] > thresholds.lift
     return Rules(window, sets[passes], consequent[passes]), cut_at
+
+
+def _best_lift(window: Window, concluded: Mask) -> float:
+    """At most, for any rule to this consequent. Other faults whose windows hold every event count against them all."""
+    frequent = window.holds[concluded].sum(axis=0) >= window.fewest
+    return len(concluded) / np.sum(concluded | window.holds[:, frequent].all(axis=1))
 
 
 def chance(rules: Rules) -> tuple[Real, Real]:

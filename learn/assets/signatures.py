@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 
-from ...feeders.arrays import Complex, Real
+from ...feeders.arrays import Complex, Mask, Real
 from ...feeders.errors import InputError
 from .recordings import Recording
 
@@ -15,6 +15,8 @@ HIGHEST = {"stator_voltage": 10, "stator_current": 10, "rotor_current": 3}
 FEWEST_CYCLES = 2
 FREQUENCY_TOLERANCE = 0.12  # 50 Hz is not taken for 60, nor 60 for 50
 LIVE_SHARE = 0.1  # of a signal's power in one harmonic, below which it is only noise
+STRETCH_CYCLES = 12  # as power-quality meters take them
+STEADY_CHANGE = 0.1  # of the fundamental, from one stretch to the next but one
 SEQUENCES = np.exp(2j * np.pi / 3 * np.outer(np.arange(3), np.arange(3))) / 3  # zero, positive, negative
 
 
@@ -36,12 +38,13 @@ def signature(recording: Recording, rate_hz: float, frequency_hz: float) -> Sign
     for signal, samples in signals.items():
         # A wound rotor carries the slip frequency; a field winding carries DC, rippled by the stator's harmonics.
         is_field = samples.shape[1] == 1
-        own_hz = _peak_hz(samples, rate_hz, 0, rate_hz / 6) if signal == "rotor_current" and not is_field else stator_hz
         orders = np.arange(HIGHEST[signal] + 1)
-        if signal != "rotor_current" or is_field:
+        if signal == "rotor_current" and not is_field:
+            phasors = _phasors(samples, _peak_hz(samples, rate_hz, 0, rate_hz / 6) / rate_hz, orders)
+        else:
             orders = orders[orders * frequency_hz < rate_hz / 2 - frequency_hz / 4]
+            phasors = (_phasors if is_field else _steady_phasors)(samples, stator_hz / rate_hz, orders)
         base = 0 if is_field else 1
-        phasors = _phasors(samples, own_hz / rate_hz, orders)
         size = np.abs(phasors[base])
         live = size.any() and (is_field or not as_expected or any(_stands_out(row, samples) for row in phasors[1:]))
         if not live:
@@ -65,7 +68,9 @@ def signature(recording: Recording, rate_hz: float, frequency_hz: float) -> Sign
 
 
 def _stands_out(phasors: Complex, samples: Real) -> bool:
-    return bool(np.sum(np.abs(phasors) ** 2) / 2 > LIVE_SHARE * samples.var(axis=0).sum())
+    """Against the samples' usual power, by their median: an inrush would outweigh the running that follows it."""
+    power = np.median(np.sum((samples - samples.mean(axis=0)) ** 2, axis=1))
+    return bool(np.sum(np.abs(phasors) ** 2) / 2 > LIVE_SHARE * power)
 
 
 def _check(name: str, signals: dict[str, Real], rate_hz: float, frequency_hz: float) -> None:
@@ -88,7 +93,7 @@ def _stator_frequency(name: str, signals: dict[str, Real], rate_hz: float, nomin
     # A short at the terminals can leave a harmonic above the fundamental, so look near the nominal frequency first.
     for highest_hz, samples in product((1.5 * nominal_hz, rate_hz / 2), stator):
         found_hz = _peak_hz(samples, rate_hz, nominal_hz / 10, highest_hz)
-        if _stands_out(_phasors(samples, found_hz / rate_hz, np.arange(2))[1], samples):
+        if _stands_out(_steady_phasors(samples, found_hz / rate_hz, np.arange(2))[1], samples):
             return found_hz
     if not any(np.ptp(samples, axis=0).any() for samples in stator):
         raise InputError(f"{name}: never changes, as if the machine was off. Check --channels, or move the file.")
@@ -107,15 +112,43 @@ def _peak_hz(samples: Real, rate_hz: float, lowest_hz: float, highest_hz: float)
     return (peak + (np.clip(0.5 * (left - right) / bend, -1, 1) if bend < 0 else 0)) * rate_hz / size
 
 
+def _steady_phasors(samples: Real, cycles_per_sample: float, orders: np.ndarray) -> Complex:
+    """The mean phasors (order, phase) of the stretches of steady running, each timed from its own fundamental.
+
+    So a start, a stop or a switching is left out, and a wandering frequency does not blur the harmonics.
+    """
+    length = int(np.ceil(STRETCH_CYCLES / cycles_per_sample))
+    if len(samples) < 3 * length:
+        return _phasors(samples, cycles_per_sample, orders)
+    stretches = np.lib.stride_tricks.sliding_window_view(samples, length, axis=0)[:: length // 2]
+    phasors = _phasors(stretches.swapaxes(1, 2), cycles_per_sample, orders)
+    phasors = phasors[_steady(np.linalg.norm(phasors[:, 1], axis=1))]
+    turning = max(SEQUENCES @ phasors[:, 1].T, key=lambda sequence: np.abs(sequence).sum())
+    return np.mean(phasors * np.exp(-1j * np.outer(np.angle(turning), orders))[:, :, None], axis=0)
+
+
+def _steady(size: Real) -> Mask:
+    """From each half-overlapping stretch's fundamental: those level with their neighbours, at the running current."""
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(size, 2, mode="edge"), 5)
+    level = np.ptp(around, axis=1) <= STEADY_CHANGE * size
+    if not level.any():
+        return ~level
+    # Of a start, the machine is off before it and draws five times its current or more during it. Running comes last,
+    # and is what a short or a change of load stays within a few times of.
+    running = size[level & (size > size[level].max() / 100)][-1]
+    return level & (size > running / 3) & (size < 3 * running)
+
+
 def _phasors(samples: Real, cycles_per_sample: float, orders: np.ndarray) -> Complex:
-    """Peak phasors (order, phase) at 0, 1, 2... times a frequency, or zeros if the recording is too short for it.
+    """Peak phasors (..., order, phase) at 0, 1, 2... times a frequency, or zeros if the samples are too few for it.
 
     The Hann window spans whole cycles, so that one harmonic does not leak into the next.
     """
-    cycles = np.floor(len(samples) * cycles_per_sample + 0.01)
+    count, phases = samples.shape[-2:]
+    cycles = np.floor(count * cycles_per_sample + 0.01)
     if cycles < FEWEST_CYCLES:
-        return np.zeros((len(orders), samples.shape[1]), complex)
-    turns = np.arange(min(len(samples), int(cycles / cycles_per_sample) + 1)) * cycles_per_sample
+        return np.zeros((len(orders), phases), complex)
+    turns = np.arange(min(count, int(cycles / cycles_per_sample) + 1)) * cycles_per_sample
     window = np.sin(np.pi * turns / cycles) ** 2
-    waves = np.vander(np.exp(-2j * np.pi * turns), len(orders), increasing=True)
-    return np.where(orders, 2, 1)[:, None] * (waves.T @ (samples[: len(turns)] * window[:, None])) / window.sum()
+    waves = np.vander(np.exp(-2j * np.pi * turns), len(orders), increasing=True) * window[:, None] / window.sum()
+    return np.where(orders, 2, 1)[:, None] * (waves.T @ samples[..., : len(turns), :])

@@ -26,6 +26,7 @@ def read(tmp_path, text, encoding="utf-8", **options):
         "unit\tkVA\tárea\r007\t37.5\trural\r012\t1.25E+03\turban\r",
         'Fleet, by size\n\n,unit , kVA,área,\n,,,,\n,007, 37.5 ,rural,\n\n,012,"1,250",urban,\n,,,,\n',
         "sep=;\nunit;kVA;área\n007;37,5;rural\nunit;kVA;área\n012;1 250;urban\n",
+        "unit,kVA,área\n007,37.5,rural\n012,1250,urban\n\nTOTAL:,1 287.5,\n",
         "unit,kVA,área\n,[kVA],\n007,37.5,rural\n012,1250,urban",
         "# made by hand, on Monday, in a hurry\n# and, again, here\nunit,kVA,área\n007,37.5,rural\n012,1250,urban",
     ],
@@ -64,6 +65,11 @@ def test_expected_headers_and_text_as_typed(tmp_path):
 )
 def test_no_header(tmp_path, text):
     assert read(tmp_path, text).to_dict("list") == {0: [1.5, 4], 1: [2, 5], 2: [-3, 6]}
+
+
+def test_a_damaged_first_row_is_no_header_but_years_are(tmp_path):
+    assert read(tmp_path, "1.5,2x,-3\n4,5,6\n").to_dict("list") == {0: [1.5, 4], 1: ["2x", "5"], 2: [-3, 6]}
+    assert list(read(tmp_path, "kva,2019,2020\n4,5,6\n")) == ["kva", "2019", "2020"]
 
 
 def test_words_for_nothing_leave_a_column_numeric(tmp_path):

@@ -113,6 +113,21 @@ def test_a_shower_is_listed_whole_or_says_where_it_stops(size, listed):
     assert result.windows["complete"].all() == (size == 12)
 
 
+def test_events_that_are_in_every_window_do_not_reach_the_limit():
+    chatter = [(24 * day, "F", f"e{n:02}") for day in range(-30, 60) for n in range(40)]
+    result = mine_events(*tables(chatter, [(24 * day + 5, "F", "xy"[day % 2]) for day in range(50)]))
+    assert result.rules.empty
+    assert result.windows["complete"].all()
+
+
+@pytest.mark.parametrize(("faults", "with_cause", "rules"), [(150, 75, 1), (151, 75, 0), (150, 100, 0), (150, 99, 1)])
+def test_support_may_equal_its_threshold_and_lift_may_not(faults, with_cause, rules):
+    """Three faults at one time and place are three, and those with empty windows count."""
+    listed = [(0 if n < 3 else 1000, "F", "x" if n < with_cause else "y") for n in range(faults)]
+    found = mine_events(*tables([(1, "F", "a")], listed)).rules
+    assert (found["window"] == "after_1h").sum() == rules
+
+
 EVENTS = pd.DataFrame({"time": ["2024-02-01 10:00"], "feeder": ["F"], "event": ["a"]})
 FAULTS = pd.DataFrame({"time": ["2024-02-01 11:00"], "feeder": ["f "], "cause": ["x"]})
 

@@ -56,11 +56,43 @@ def test_a_harmonic_above_the_fundamental_is_not_taken_for_it():
     assert features["stator_current", "harmonics", "a 5"] == pytest.approx(2, rel=1e-3)
 
 
-def test_a_recording_that_lost_its_fundamental_raises_an_alarm():
-    collapsed = Recording("collapsed", np.random.default_rng(0).normal(0, 0.01, (1000, 3)))
-    result = assess_machine([*motor(0, 1), collapsed], 1000, 60, healthy="ok*", clusters=2)
-    assert result.condition["alarm"].iloc[-1]
-    assert 'next to nothing at 60 Hz in "collapsed"' in result.notes[0]
+@pytest.mark.parametrize("name", ["ok_stopped", "stopped"])
+def test_a_recording_with_no_current_neither_alarms_nor_hides_the_shorts(name):
+    stopped = Recording(name, np.random.default_rng(0).normal(0, 0.01, (1000, 3)))
+    result = assess_machine([*motor(0, 2), stopped], 1000, 60, healthy="ok*", clusters=2)
+    without = assess_machine(motor(0, 2), 1000, 60, healthy="ok*", clusters=2)
+    np.testing.assert_allclose(result.condition["drift"][:-1], without.condition["drift"])
+    assert result.condition["drift"].iloc[-1] < 1
+    assert f'no current flows in "{name}"' in " ".join(result.notes)
+
+
+def test_a_short_named_healthy_is_found_out():
+    recordings = [Recording(f"ok{n}", currents(negative=0.05 if n == 11 else 0.001 * (n % 3))) for n in range(12)]
+    table = assess_machine([*recordings, Recording("bad", currents(negative=0.03))], 1000, 60, healthy="ok*").condition
+    assert table["alarm"].tolist() == [False] * 11 + [True] * 2
+
+
+@pytest.mark.parametrize("off_until", [0, 1500, 3200])
+def test_a_start_and_a_wandering_frequency_are_left_out(off_until):
+    at = np.arange(5000)[:, None]
+    start = 0.5 * np.sin(at / 800)  # 0.1 Hz either way
+    running, inrush = currents(1, 0.03, 0.02, 60, start, 5000), currents(7j, 0.6, 0, 60, start, 5000) + TURN.imag
+    wave = np.select([at < off_until, at < off_until + 700], [0, inrush], running)
+    features = signature(Recording("r", wave + np.random.default_rng(0).normal(0, 0.01, (5000, 3))), 1000, 60).features
+    assert features["stator_current", "negative sequence", "real"] == pytest.approx(0.03, abs=1e-3)
+    assert features["stator_current", "harmonics", "a 5"] == pytest.approx(0.02, abs=2e-3)
+
+
+def test_five_healthy_recordings_with_restless_sensors_and_shorts_switched_in_midway():
+    random, recordings = np.random.default_rng(0), []
+    for number, short in enumerate([0] * 5 + [0.15 * turn for turn in TURN] * 4):
+        hz, supply = random.normal(59.9, 0.05), 0.03 + 0.007 * complex(*random.normal(size=2))
+        before, after = (currents(1 + abs(x), supply + x, random.uniform(0, 0.1), hz, 0, 4000) for x in (0, short))
+        wave = np.r_[before[:2200], after[2200:]] * [1, 1.08, 0.95] + random.normal(0, 0.1 + (number == 0), 3)
+        recordings.append(Recording(f"{'bad' if short else 'ok'}{number}", wave))
+    table = assess_machine(recordings, 1000, 60, healthy="ok*", clusters=2).condition
+    assert table["alarm"].tolist() == [False] * 5 + [True] * 12
+    assert table["drift"][:5].mean() > 0.8  # as a new healthy recording would show, since each is judged by the others
 
 
 def test_the_simulated_generator():
