@@ -87,7 +87,9 @@ def shortcuts(folder, feeder):
     """Every place and type, against the same transform with six times the band and every faulted section split."""
     faults = {"buses": "all", "lines": "all", "resistance_ohm": [0, 20]}
     study, found = make_study(feeder=feeder, faults=faults, waveforms={}), []
-    for laplace.BAND, transient.UNSPLIT_RAD in ((6 * laplace.BAND, 0), (laplace.BAND, transient.UNSPLIT_RAD)):
+    settings = [(6 * laplace.BAND, 0), (laplace.BAND, transient.UNSPLIT_RAD)]
+    for setting in settings:
+        laplace.BAND, transient.UNSPLIT_RAD = setting
         with simulate(study, folder / "band.h5", force=True) as db:
             found.append(waves(db))
     return [errors(ours, wider) for wider, ours in zip(*found, strict=True)]

@@ -59,15 +59,14 @@ class Closer:
 
     def closings(self, before: PreFault, events: Events, rows: Index, turns: Complex, some: slice) -> Closings:
         """Those among `some` of the cases. `rows` and `turns` are (case,): its row of `before`, and its rotation."""
-        cases, parts, load_factor = (
-            each[slice(*np.searchsorted(events.cases, (some.start, some.stop)))] for each in events
-        )
+        among = (some.start <= events.cases) & (events.cases < some.stop)
+        cases, parts, load_factor = events.cases[among], events.parts[among], events.load_factor[among]
         change, is_out = self.switchable.steps(before, rows[cases], parts, load_factor)
         grows = self.is_load[parts] & (change > 0)
-        shares = np.stack([is_out, grows * change], axis=1)[is_out | grows]
+        shares = np.stack([is_out, grows * change], axis=1, dtype=float)[is_out | grows]
         cases, parts = cases[is_out | grows], parts[is_out | grows]
         volts = before.v[rows[cases, None], self.switchable.nodes[parts]] * turns[cases, None]
-        starts = np.searchsorted(rows[cases], np.arange(rows[some.start], rows[some.stop - 1] + 2))
+        starts = np.searchsorted(rows[cases], np.arange(int(rows[some][0]), int(rows[some][-1]) + 2))
         work = empty_lanes(3, volts.shape[1] ** 2)
         return Closings(self.parts, starts, cases - some.start, parts, shares, np.ascontiguousarray(volts), work)
 

@@ -6,14 +6,13 @@ WIDTH frequencies in each vector instruction, so there is no second copy of them
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.typeconv import Conversion
-from numba.core.typing import signature
-from numba.core.typing.templates import AttributeTemplate, bound_function, infer_getattr
+from numba.core.typeconv.castgraph import Conversion
+from numba.core.typing.templates import AttributeTemplate, bound_function, infer_getattr, signature
 from numba.extending import intrinsic, lower_builtin, lower_cast, lower_getattr, models, register_model, type_callable
 from numba.np.arrayobj import make_array
 
@@ -27,7 +26,7 @@ _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _PAIR = ir.LiteralStructType([_VECTOR, _VECTOR])
 _ZERO = ir.Constant(_VECTOR, [0.0] * WIDTH)
 
-_intrinsic: Callable[..., Callable[..., Any]] = intrinsic  # callers leave out the first argument
+_intrinsic = cast(Any, intrinsic)  # callers leave out the first argument
 
 
 def empty_lanes(*shape: int) -> Lanes:

@@ -5,6 +5,7 @@ frequencies one sampling rate apart look the same. So they are added into one bi
 """
 
 import math
+from typing import cast
 
 import numpy as np
 from scipy.fft import next_fast_len
@@ -36,7 +37,7 @@ class Transform:
         self.band_hz = min(max(BAND * filter_hz, LEAST_BAND_RATES * rate_hz), MOST_BAND_HZ)
         # The band's edge rings ahead of time 0, which is also just ahead of T. The record must end before that.
         period_s = max(after / rate_hz, 1 / nominal_hz) + 0.7 / (TAPER * self.band_hz)
-        self.bins = WIDTH * next_fast_len(math.ceil(period_s * rate_hz / WIDTH))
+        self.bins = WIDTH * cast(int, next_fast_len(math.ceil(period_s * rate_hz / WIDTH)))
         self.period_s = self.bins / rate_hz
         self.count = WIDTH * math.ceil(self.band_hz * self.period_s / WIDTH)
         if self.count > MOST_FREQUENCIES:

@@ -26,7 +26,7 @@ def write_samples(
     for start in range(0, cases, count):
         some, half = slice(start, start + count), halves[: cases - start]
         _fold(parts, start, half)
-        damped = scipy.fft.irfft(half, norm="forward")
+        damped = np.asarray(scipy.fft.irfft(half, norm="forward"))
         _add_up(rows[some], phasors[some], damped, (carriers, rises, transform.growth), v_wave[some], i_wave[some])
 
 

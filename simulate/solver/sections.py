@@ -98,8 +98,8 @@ def _cut(line: Line, count: int, next_node: int) -> tuple[list[Line], int]:
         a, b, c = (inside.get(node, ABSENT) for node in first.phases)
         joints.append((Terminal(first.bus, (a, b, c)), tuple(nodes)))
     joints.append((last, line.to_nodes))
-    shares = (line.length_km / count, *(each / count for each in (line.r_ohm, line.l_h, line.g_s, line.c_f)))
+    shares = {key: getattr(line, key) / count for key in ("length_km", "r_ohm", "l_h", "g_s", "c_f")}
     return [
-        Line(f"{line.name}\0{k}", (start, end), from_nodes, to_nodes, *shares)
+        Line(f"{line.name}\0{k}", (start, end), from_nodes, to_nodes, **shares)
         for k, ((start, from_nodes), (end, to_nodes)) in enumerate(pairwise(joints))
     ], next_node

@@ -91,8 +91,11 @@ class Recorder:
         turns = np.exp(1j * (np.radians(out.inception_deg, dtype=float) - _reference_angle(before.readings)[rows]))
         for some in self._shares(rows):
             own = slice(rows[some.start], rows[some.stop - 1] + 1)
-            local, given = rows[some] - own.start, Conditions(*(np.ascontiguousarray(each[own]) for each in conditions))
-            faults = FaultCases(*(each[some] for each in cases))
+            local, given = (
+                rows[some] - own.start,
+                Conditions._make(np.ascontiguousarray(each[own]) for each in conditions),
+            )
+            faults = FaultCases._make(each[some] for each in cases)
             strikes = self._strikes(faults, local, before.v[own], omega[own], given.line_impedance, turns[some])
             closings = self.closer.closings(before, events, rows, turns, some) if self.closer and events else None
             steady, spectra = self._respond(given, strikes, closings, omega[own], len(local))
@@ -114,7 +117,7 @@ class Recorder:
     def _strikes(self, cases: FaultCases, rows: Index, v: Complex, omega: Real, scale: Real, turns: Complex) -> Strikes:
         """Each fault on its own section of its line."""
         at = np.flatnonzero(cases.fault_type != NO_FAULT)
-        _, fault_type, bus, line, position, r_ohm, earth_ohm = (each[at] for each in cases)
+        _, fault_type, bus, line, position, r_ohm, earth_ohm = FaultCases._make(each[at] for each in cases)
         buses, on_line = len(self.network.circuit.buses), line >= 0
         p = np.where(on_line, position, 0).astype(float)
         ends = v[rows[at, None], self.network.places.nodes[np.where(on_line, buses + line, bus)]]
@@ -154,7 +157,7 @@ class Recorder:
 
         steady, spectra = empty_lanes(1, cases, readings), empty_lanes(transform.bins // WIDTH, cases, readings)
         lanes, given = (
-            np.ones((len(omega), WIDTH)),
+            np.ones((len(omega), WIDTH), complex),
             (model, conditions, strikes, closings, new_splitting() if self.splits else None),
         )
         find_spectra(*given, pack(1j * omega[:, None] * lanes), pack(np.stack([lanes, 1j * lanes], 1)), room, steady)
@@ -165,7 +168,7 @@ class Recorder:
 def _series_loads(y: Complex, omega: Real) -> Real:
     """(condition, load, 3): R, L and 1/C. A load that generates keeps its current, so the change sees no branch."""
     draws = (y.real >= 0) & (abs(y) > 1 / OPEN_OHM)
-    z = np.where(draws, 1 / np.where(draws, y, 1), OPEN_OHM)
+    z: Complex = np.where(draws, 1 / np.where(draws, y, 1), OPEN_OHM)
     return np.stack([z.real, z.imag.clip(min=0) / omega[:, None], -z.imag.clip(max=0) * omega[:, None]], axis=2)
 
 
