@@ -116,5 +116,5 @@ def _refuse_unsolved(plan: Plan, first: int, before: PreFault) -> None:
         values.append(f'switching = "{plan.study.conditions.switching[condition // plan.conditions.per_state].name}"')
     raise InputError(
         f"condition {condition} ({', '.join(values)}): the load flow does not converge. Narrow the range of "
-        "conditions to what the network can carry; on an unearthed network, connect unbalanced loads in delta."
+        "conditions to what the network can carry; on an unearthed network, connect loads and generators in delta."
     )

@@ -51,7 +51,10 @@ class Plan:
         if self.condition_count > MOST_CONDITIONS:
             raise InputError(f"the study passes the limit of {MOST_CONDITIONS:,} conditions. Lower count.")
         self.line_zones = _line_zones(study, topologies)
-        self.states = [self._state(Network(each, meters, study.faults.inverter_limit_pu)) for each in topologies]
+        self.states = [
+            self._state(Network(topology, meters, study.faults.inverter_limit_pu), switching.name)
+            for topology, switching in zip(topologies, study.conditions.switching, strict=True)
+        ]
         self.transform = Transform(study.waveforms, study.circuit.frequency_hz) if study.waveforms else None
         if self.transform:
             self.states = [
@@ -101,7 +104,7 @@ class Plan:
         for start in part.cases[::block_cases]:
             yield self.block(start, min(start + block_cases, part.cases.stop))
 
-    def _state(self, network: Network) -> State:
+    def _state(self, network: Network, name: str) -> State:
         study, buses = self.study, len(self.study.circuit.buses)
         cases = CaseTable(study, network, self.line_zones)
         lines = cases.places[cases.places >= buses] - buses
@@ -115,7 +118,8 @@ class Plan:
             kinds = 1 + np.unique(find(study.events.kinds, EVENT_KINDS[1:], "[events] kinds: there is no event"))
         if not len(kinds) or not np.isin(kinds, present).all():
             lacking = " or ".join(EVENT_KINDS[kind] for kind in np.setdiff1d(kinds, present)) or "load or generator"
-            raise InputError(f"[events]: the feeder has no live {lacking}. Change kinds, or leave the table out.")
+            when = f' in switch state "{name}"' if len(study.conditions.switching) > 1 else ""
+            raise InputError(f"[events]: the feeder has no live {lacking}{when}. Change kinds, or leave the table out.")
         return State(network, cases, switchable, kinds.astype(int))
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ..feeders.arrays import Index, Mask, Real
-from ..feeders.circuit import Circuit, Device, Element, Line, Part
+from ..feeders.circuit import ABSENT, Circuit, Device, Element, Line, Part
 from ..feeders.errors import InputError, first_few
 from .names import find
 from .study import Switching
@@ -35,12 +35,13 @@ class Topology:
 def trace(circuit: Circuit, state: Switching) -> Topology:
     changed = _changes(circuit, state)
     closed = [pair for switch in circuit.switches if changed.get(switch.name, switch.closed) for pair in switch.pairs]
-    switched = {switch.name for switch in circuit.switches}
+    behind = {switch.name: {node for _, node in switch.pairs} for switch in circuit.switches}
 
     def in_service(part: Part) -> bool:
         if not isinstance(part, Line | Element):
             return True
-        if part.name in switched:  # opening it opens its switch, and leaves it charged from the other end
+        # Opening it opens its own switch, if that cuts a whole end, and leaves it charged from the other.
+        if part.name in behind and any(set(end.phases) - {ABSENT} <= behind[part.name] for end in part.terminals):
             return part.in_service or changed.get(part.name, False)
         return changed.get(part.name, part.in_service)
 
@@ -87,7 +88,11 @@ def _changes(circuit: Circuit, state: Switching) -> dict[str, bool]:
     opened, closed = ({names[row] for row in find(wanted, names, what)} for wanted in (state.open, state.close))
     if both := opened & closed:
         raise InputError(f'switch state "{state.name}" both opens and closes {first_few(sorted(both))}. Choose one.')
-    return dict.fromkeys(opened, False) | dict.fromkeys(closed, True)
+    # Closing a line or transformer closes the switches at its ends, whatever they are called.
+    ends = {node for part in circuit.parts if part.name in closed for end in part.terminals for node in end.phases}
+    ends -= {ABSENT, *(node for bus in circuit.buses for node in bus.nodes)}
+    closed |= {switch.name for switch in circuit.switches if any(node in ends for _, node in switch.pairs)}
+    return dict.fromkeys(closed, True) | dict.fromkeys(opened, False)
 
 
 def _components(count: int, pairs: Pairs | Index) -> Index:

@@ -40,7 +40,7 @@ def read_script(path: Path) -> Circuit:
             if not engine.call("DSS_Get_NumCircuits"):
                 raise InputError('it has no "New Circuit". Name the master file, which redirects to the others.')
             _refuse_unmodelled(engine)
-            _solve_snapshot(engine)
+            _solve_snapshot(engine, script.assumptions)
             return _circuit(engine, script)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
@@ -67,7 +67,7 @@ def _refuse_unmodelled(engine: Engine) -> None:
         raise InputError("every Vsource is disabled. Enable one.")
 
 
-def _solve_snapshot(engine: Engine) -> None:
+def _solve_snapshot(engine: Engine, assumptions: list[str]) -> None:
     if engine.call("Solution_Get_Mode") != SNAPSHOT:  # setting the mode also resets the capacitor controls
         engine.run("set mode=snapshot")
     if engine.call("Solution_Get_ControlMode") != CONTROLS_OFF:
@@ -86,10 +86,8 @@ def _solve_snapshot(engine: Engine) -> None:
     except EngineError as error:
         if error.number != CONTROLS_STILL_MOVING:
             raise
-        if engine.call("Solution_Get_Converged"):
-            raise InputError(
-                "its controls hunt: they never come to rest in OpenDSS. Widen their bands, or Set ControlMode=Off."
-            ) from None
+        assumptions.append("Its controls never come to rest in OpenDSS: the saved state is where they were stopped.")
+        engine.run("get mode")  # any command clears the flag that would abort the next build
     if not engine.call("Solution_Get_Converged"):
         raise InputError(
             "its load flow does not converge in OpenDSS. Check the loads' kV and kW, and the lines' units."

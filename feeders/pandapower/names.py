@@ -11,7 +11,8 @@ def label(value: Any) -> str:
     """A name or zone as text: empty if there is none, and "7" for the 7.0 that pandas makes of a 7."""
     if value is None or value != value:
         return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return text.replace("\0", " ").encode(errors="replace").decode().strip()  # HDF5 takes only whole UTF-8, without NUL
 
 
 def unique_names(tables: Mapping[str, Table]) -> dict[str, list[str]]:

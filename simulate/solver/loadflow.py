@@ -10,13 +10,14 @@ import numpy as np
 
 from ...feeders.arrays import Complex, Index, Mask, Real
 from ...feeders.circuit import Device
-from .admittance import Terms, evaluate, make_terms
+from .admittance import Terms, admittances, evaluate, factors_for, make_terms, with_factors
 from .kernel import inner, invert, kernel, scaled, squared, subroutine
 from .nodal import Nodal, join
 from .sparse import Pattern, solve
 
 TOLERANCE_PU = 1e-8
-MOST_ROUNDS = 300
+MOST_ROUNDS, MOST_LOOSE_ROUNDS = 300, 10_000
+LOOSE_PU = 1.0
 DEAD_PU = 1e-6
 EMF, VOLTAGE, POWER = range(3)
 
@@ -40,7 +41,7 @@ class Sources(NamedTuple):
 
 
 class LoadFlow:
-    def __init__(self, nodal: Nodal, unearthed: bool) -> None:
+    def __init__(self, nodal: Nodal) -> None:
         self.nodal = nodal
         self.devices = [part for part in nodal.topology.parts if isinstance(part, Device)]
         each = [device for device in self.devices for _ in device.branches]
@@ -49,23 +50,38 @@ class LoadFlow:
         self.rated_y: Complex = power_va.conj() / rated_v**2
         self.kinds = np.array([device.kind for device in each], "U8")
         self.consumes = np.isin(self.kinds, ("load", "motor"))
-        shares = [np.ones(len(d.branches)) if d.saved_share is None else d.saved_share for d in self.devices]
-        # Y holds no generation, save on an unearthed network: there it goes in as a load, which steadies the neutral.
-        self.first_share = np.where(self.consumes, np.concatenate([np.zeros(0), *shares]), -1.0 if unearthed else 0.0)
         curves = [device.response for device in each]
+        ends = np.array([pair for device in self.devices for pair in device.branches], int).reshape(-1, 2)
+        responses = np.array([(r.z, r.i, r.p, r.exponent, r.below, r.at_min, r.above) for r in curves], float)
+        bands = np.array([(r.low_pu, r.min_pu, r.max_pu, r.cutoff_pu) for r in curves], float)
         self.branches = Branches(
-            nodal.numbers[np.array([p for d in self.devices for p in d.branches], int).reshape(-1, 2)].astype(
-                np.uint32
-            ),
-            1 / rated_v,
-            np.array([(r.z, r.i, r.p, r.exponent, r.below, r.at_min, r.above) for r in curves], float).reshape(
-                -1, 7, 2
-            ),
-            np.array([(r.low_pu, r.min_pu, r.max_pu, r.cutoff_pu) for r in curves], float).reshape(-1, 4),
+            nodal.numbers[ends].astype(np.uint32), 1 / rated_v, responses.reshape(-1, 7, 2), bands.reshape(-1, 4)
         )
+        # Y holds no generation, save in earthed star on a network without a solid earth. Left out there, it would
+        # throw the neutral about; held, it lets the neutral creep to where OpenDSS has it.
+        loose = self._loose()
+        self.most_rounds = MOST_LOOSE_ROUNDS if loose.any() else MOST_ROUNDS
+        shares = [np.ones(len(d.branches)) if d.saved_share is None else d.saved_share for d in self.devices]
+        self.first_share = np.where(self.consumes, np.concatenate([np.zeros(0), *shares]), loose)
         self.sources, self.norton = _sources(nodal)
         self.rated_emf = np.concatenate([source.rated_v for source in nodal.sources]).astype(complex)
         self.emf_source = np.repeat(np.arange(len(nodal.sources)), [len(each.rated_v) for each in nodal.sources])
+
+    def _loose(self) -> Mask:
+        """The branches in which the generation's rated current, were it all in one phase angle, would raise more
+        than their rated voltage. That takes a zero-sequence impedance far above any solid earth's."""
+        nodal, circuit = self.nodal, self.nodal.topology.circuit
+        (starts, ends), per_volt = self.branches.ends.T, self.branches.per_volt
+        amperes = abs(self.rated_y) / per_volt * ~self.consumes
+        if not amperes.any():
+            return np.zeros(len(amperes), bool)
+        factors = factors_for(np.ones(1), np.ones(1), np.array([circuit.settings], float), during_fault=False)
+        y = with_factors(nodal.flat, admittances(nodal.flat, np.array([2j * np.pi * circuit.frequency_hz])), factors)
+        x = np.zeros((1, 1, nodal.earth + 1), complex)
+        np.add.at(x[0, 0], starts, amperes)
+        np.add.at(x[0, 0], ends, -amperes)
+        solve(nodal.pattern, nodal.factors(y), x, False)
+        return (amperes > 0) & (abs(x[0, 0, starts] - x[0, 0, ends]) * per_volt > LOOSE_PU)
 
     def run(self, y: Complex, rated_y: Complex, voltage_pu: Real, generation: Real) -> tuple[Complex, Mask]:
         """The voltage vectors, and which rows converged. `y` gains the admittance that each device branch shows.
@@ -100,7 +116,8 @@ class LoadFlow:
             generation,
             rated_y,
         )
-        _iterate(nodal.pattern, self.branches, self.sources, given, scratch, v, shown_y, emf_pu, converged)
+        out = v, shown_y, emf_pu, converged
+        _iterate(nodal.pattern, self.branches, self.sources, given, scratch, self.most_rounds, *out)
         y[:, nodal.flat.branch_entries] = shown_y
         v[:, size:] *= emf_pu[:, self.emf_source]
         return v, converged
@@ -225,6 +242,7 @@ def _iterate(
     sources: Sources,
     given: tuple[Complex, Complex, Complex, Real, Complex],
     scratch: tuple[Complex, Complex, Complex, Complex, Index],
+    most_rounds: int,
     voltages: Complex,
     shown_y: Complex,
     emf_pu: Complex,
@@ -240,7 +258,7 @@ def _iterate(
         for source in range(count):
             for k in range(count):
                 work[source, k] = _sequence(sources, k, unit_v[batch, source])
-        for round_ in range(MOST_ROUNDS):
+        for round_ in range(most_rounds):
             for node in range(len(x)):
                 x[node] = 0.0
             if round_ > 0:

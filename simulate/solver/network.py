@@ -56,7 +56,7 @@ class Network:
         shunts = [p for p in topology.parts if isinstance(p, Source | Device | Element) and len(p.terminals) == 1]
         blocks = [self.ports[: len(self.circuit.buses), :3], padded([nodes_of(part) for part in shunts])]
         self.nodal, self.notes = with_earth_paths(number_nodes(topology, blocks))
-        self.flow = LoadFlow(self.nodal, unearthed=bool(self.notes))
+        self.flow = LoadFlow(self.nodal)
         self.inverters = Inverters(self.flow, inverter_limit_pu)
         self.places = locate_places(self.nodal, self.ports, meters)
 

@@ -140,15 +140,18 @@ def test_the_estimate_is_the_size_and_a_study_too_big_is_refused(tmp_path):
         simulate(make_study(RURAL, faults={"buses": "all", "repeats": 10**9}), tmp_path / "huge.h5")
 
 
-def test_a_control_that_hunts_is_held_and_its_condition_marked(tmp_path):
+@pytest.mark.parametrize("saved", [1, 0.35], ids=["at rest as saved", "hunting as saved"])
+def test_a_control_that_hunts_is_held_and_its_condition_marked(tmp_path, saved):
     (tmp_path / "feeder.dss").write_text(
         "new circuit.hunting basekv=12.47\n"
         "new line.head bus1=sourcebus bus2=end\n"
-        "new load.mill bus1=end kv=12.47 kw=2000 kvar=1000\n"
+        f"new load.mill bus1=end kv=12.47 kw={2000 * saved} kvar={1000 * saved}\n"
         "new capacitor.bank bus1=end kv=12.47 kvar=600\n"
         "new capcontrol.bank capacitor=bank element=line.head type=kvar onsetting=300 offsetting=-150\n"
     )
-    study = make_study(tmp_path / "feeder.dss", conditions={"load": [0.1, 0.35, 1]}, faults={"buses": "all"})
+    conditions = {"load": np.array([0.1, 0.35, 1]) / saved}
+    study = make_study(tmp_path / "feeder.dss", conditions=conditions, faults={"buses": "all"})
+    assert any("never come to rest" in each for each in study.circuit.assumptions) == (saved != 1)
     with simulate(study, tmp_path / "db.h5") as db:
         assert db.table("controls_at_rest").tolist() == [1, 0, 1]
         kvar = (db.table("v_pre") * db.table("i_pre").conj()).imag.sum(axis=(1, 2)) / 1e3

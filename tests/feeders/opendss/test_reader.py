@@ -134,7 +134,6 @@ def test_controls_that_are_off_leave_their_taps_fixed(read):
         ("Clear", 'no "New Circuit"'),
         ("Disable vsource.source", "every Vsource is disabled"),
         ("Edit load.end kw=90000 vminpu=0 vlowpu=0", "does not converge"),
-        (REGULATOR + "~ band=0.01 vreg=124.1\nNew RegControl.rival like=reg vreg=116 delay=30", "controls hunt"),
     ],
 )
 def test_what_cannot_be_modelled_is_refused_by_name(read, lines, message):

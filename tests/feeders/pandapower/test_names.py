@@ -32,3 +32,7 @@ NAMES = st.lists(st.sampled_from([None, "", "a", "A", "ß", "SS", "line 0", "loa
 def test_names_are_always_unique(lines, loads):
     found = named(line=lines, load=loads)
     assert len({name.casefold() for names in found.values() for name in names if name}) == len(lines) + len(loads)
+
+
+def test_names_can_always_be_stored():
+    assert named(bus=["padded\0\0", "half\ud800"]) == {"bus": ["padded", "half?"]}
