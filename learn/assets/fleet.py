@@ -20,6 +20,7 @@ YES_NO = {
     **dict.fromkeys(("true", "yes", "y", "si", "sim", "oui", "ja", "verdadero", "wahr", "vrai"), 1.0),
     **dict.fromkeys(("false", "no", "n", "nao", "non", "nein", "falso", "falsch", "faux"), 0.0),
 }
+UNIT_TYPED = r"(?<=\d)\s*([^\d\s.,][^\d]{0,7})$"
 YEAR_OF_DATE = r"^((?:19|20)\d\d)[-/.]\d\d?[-/.]\d\d?\b|^\d\d?[-/. ]\w{1,9}[-/. ]((?:19|20)\d\d)\b"
 
 
@@ -105,12 +106,14 @@ def _outcome(fleet: pd.DataFrame, source: str, history: pd.DataFrame, label: Any
 
 
 def _numbers(column: pd.Series) -> Real:
-    """Numbers as they are, yes and no as 1 and 0, a date as its year, and NaN for anything else."""
+    """Numbers, less a unit typed beside them, yes and no as 1 and 0, a date as its year, and NaN for anything else."""
     if pd.api.types.is_numeric_dtype(column):
         numbers = to_numbers(column)
         return np.where(np.isfinite(numbers), numbers, np.nan)
     codes, cells = pd.factorize(column.astype(str), use_na_sentinel=False)
     text = pd.Series(cells)
+    if text.str.extract(UNIT_TYPED)[0].str.lower().nunique() == 1:  # "5A" and "5B" are names
+        text = text.str.replace(UNIT_TYPED, "", regex=True)
     years = text.str.extract(YEAR_OF_DATE).astype(float).max(axis=1)
     return pd.Series(to_numbers(text)).fillna(years).fillna(text.map(header_key).map(YES_NO)).to_numpy(float)[codes]
 

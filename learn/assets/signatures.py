@@ -16,7 +16,8 @@ FEWEST_CYCLES = 2
 FREQUENCY_TOLERANCE = 0.12  # 50 Hz is not taken for 60, nor 60 for 50
 LIVE_SHARE = 0.1  # of a signal's power in one harmonic, below which it is only noise
 STRETCH_CYCLES = 12  # as power-quality meters take them
-STEADY_CHANGE = 0.1  # of the fundamental, from one stretch to the next but one
+STEADY_CHANGE = 0.1  # of the fundamental, over a stretch and its two neighbours
+UNBALANCE_STEP = 0.03  # of the positive sequence: a smaller change within a recording is not a new state
 SEQUENCES = np.exp(2j * np.pi / 3 * np.outer(np.arange(3), np.arange(3))) / 3  # zero, positive, negative
 
 
@@ -123,20 +124,30 @@ def _steady_phasors(samples: Real, cycles_per_sample: float, orders: np.ndarray)
     stretches = np.lib.stride_tricks.sliding_window_view(samples, length, axis=0)[:: length // 2]
     phasors = _phasors(stretches.swapaxes(1, 2), cycles_per_sample, orders)
     phasors = phasors[_steady(np.linalg.norm(phasors[:, 1], axis=1))]
-    turning = max(SEQUENCES @ phasors[:, 1].T, key=lambda sequence: np.abs(sequence).sum())
-    return np.mean(phasors * np.exp(-1j * np.outer(np.angle(turning), orders))[:, :, None], axis=0)
+    backward, forward = sorted(SEQUENCES[1:] @ phasors[:, 1].T, key=lambda sequence: np.abs(sequence).sum())
+    timed = phasors * np.exp(-1j * np.outer(np.angle(forward), orders))[:, :, None]
+    return timed[_worst_state(backward / np.where(forward == 0, 1, forward))].mean(axis=0)
+
+
+def _worst_state(unbalance: Complex) -> Mask:
+    """All the stretches, unless the unbalance steps. Then the worst: a brief short must not be averaged away."""
+    if len(unbalance) < 4:
+        return np.ones(len(unbalance), bool)
+    noise = np.median(np.abs(unbalance[2:] - unbalance[:-2]))  # between stretches that share no samples
+    worst = unbalance[np.argsort(np.abs(unbalance))[-2]]  # one stretch alone is no state
+    return np.abs(unbalance - worst) <= max(UNBALANCE_STEP, 5 * noise)
 
 
 def _steady(size: Real) -> Mask:
     """From each half-overlapping stretch's fundamental: those level with their neighbours, at the running current."""
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(size, 2, mode="edge"), 5)
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(size, 1, mode="edge"), 3)
     level = np.ptp(around, axis=1) <= STEADY_CHANGE * size
-    if not level.any():
-        return ~level
-    # Of a start, the machine is off before it and draws five times its current or more during it. Running comes last,
-    # and is what a short or a change of load stays within a few times of.
-    running = size[level & (size > size[level].max() / 100)][-1]
-    return level & (size > running / 3) & (size < 3 * running)
+    if not size[level].any():
+        return np.ones(len(size), bool)
+    # A motor draws up to 40 times its idle current while it starts. Much less than that is a machine switched off.
+    running = size[level & (size > size[level].max() / 40)][-1]
+    steady = level & (size > running / 3)
+    return steady & np.logical_or.accumulate(steady & (size < 3 * running))  # once started, more current may be a fault
 
 
 def _phasors(samples: Real, cycles_per_sample: float, orders: np.ndarray) -> Complex:

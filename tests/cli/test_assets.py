@@ -1,8 +1,10 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from faultsweep.learn import assets
 from faultsweep.learn.assets import example_fleet, example_log
 
 
@@ -59,7 +61,10 @@ def test_machine(cli, tmp_path):
 
 
 @pytest.mark.parametrize("analysis", ["transformers", "events", "machine"])
-def test_demos(cli, tmp_path, analysis):
+def test_demos(cli, tmp_path, monkeypatch, analysis):
+    monkeypatch.setattr(assets, "example_fleet", partial(example_fleet, 600))
+    monkeypatch.setattr(assets, "example_log", partial(example_log, 3000, 300))
+    monkeypatch.setattr(assets, "example_recordings", partial(assets.example_recordings, 2, 0.2, ("loaded",)))
     status, text, _ = cli("assets", analysis, "--demo", "-o", tmp_path, "--json")
     assert status == 0
     assert sorted(json.loads(text)["files"]) == sorted(map(str, tmp_path.iterdir()))

@@ -83,6 +83,14 @@ def test_a_start_and_a_wandering_frequency_are_left_out(off_until):
     assert features["stator_current", "harmonics", "a 5"] == pytest.approx(0.02, abs=2e-3)
 
 
+@pytest.mark.parametrize("first", [0, 1234, 4400])
+def test_a_brief_short_is_not_averaged_away(first):
+    wave = currents(1, 0.02, samples=5000)
+    wave[first : first + 600] = currents(1.3, 0.13, samples=5000)[first : first + 600]
+    features = signature(Recording("r", wave), 1000, 60).features
+    assert features["stator_current", "negative sequence", "real"] == pytest.approx(0.1, abs=0.005)
+
+
 def test_five_healthy_recordings_with_restless_sensors_and_shorts_switched_in_midway():
     random, recordings = np.random.default_rng(0), []
     for number, short in enumerate([0] * 5 + [0.15 * turn for turn in TURN] * 4):

@@ -81,6 +81,15 @@ def test_spellings_years_and_identifiers():
     np.testing.assert_array_equal([units.failed, units.outcome], [HISTORY["failed"], FLEET["failed"]])
 
 
+def test_a_unit_typed_beside_each_number():
+    history = HISTORY.assign(
+        kva=HISTORY["kva"].astype(str) + " kVA", area=HISTORY["area"].map({"rural": "5A", "urban": "5B"})
+    )
+    units = prepared(history, history)
+    assert units.past["kva"].tolist() == HISTORY["kva"].tolist()
+    assert units.past["area"].nunique() == 2
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
