@@ -127,4 +127,6 @@ def _curves(axes: Axes, label: str, x: list[float], curves: Mapping[str, list[fl
     for name, y in curves.items():
         axes.plot(x, y, marker="o", markersize=3.5, label=name)
     axes.set_xlabel(label)
+    if len(x) == 1:
+        axes.set_xticks(x)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
