@@ -9,6 +9,17 @@ from ..feeders.errors import InputError
 from .console import add_json, progress, show, size
 
 MOST_LISTED = 12
+UNITS = {
+    "hz": "Hz",
+    "kv": "kV",
+    "km": "km",
+    "kw": "kW",
+    "kvar": "kvar",
+    "ohm": "ohm",
+    "a": "A",
+    "pu": "pu",
+    "deg": "deg",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -71,9 +82,12 @@ def _solved_facts(args: argparse.Namespace, kind: str) -> dict[str, Any]:
 
 
 def _lines(facts: dict[str, Any], indent: str = "") -> list[str]:
-    lines, width = [], max(map(len, facts), default=0) + 2
+    lines, width = [], max((len(_name_and_unit(key)[0]) for key in facts), default=0) + 2
+    last_name = None
     for key, value in facts.items():
-        label = f"{indent}{key.replace('_', ' '):{width}}"
+        name, unit = _name_and_unit(key)
+        label = f"{indent}{'' if name == last_name else name:{width}}"
+        last_name = name
         if key.endswith("size_bytes"):
             lines.append(f"{indent}{'size':{width}}{size(value)}")
         elif isinstance(value, dict) and len(_words(value)) > 90:
@@ -81,18 +95,26 @@ def _lines(facts: dict[str, Any], indent: str = "") -> list[str]:
         elif isinstance(value, list | tuple) and key in ("assumptions", "sources") and value:
             lines += [f"{label if row == 0 else '':{len(label)}}{_words(each)}" for row, each in enumerate(value)]
         elif value is not None:
-            lines.append(label + _words(value))
+            lines.append(label + _words(value, unit))
     return lines
 
 
-def _words(value: Any) -> str:
+def _name_and_unit(key: str) -> tuple[str, str]:
+    *words, last = key.split("_")
+    return (" ".join(words), f" {UNITS[last]}") if last in UNITS else (" ".join([*words, last]), "")
+
+
+def _words(value: Any, unit: str = "") -> str:
+    if isinstance(value, dict) and value.keys() == {"min", "max", "log"}:
+        return f"{_words(value['min'])} to {_words(value['max'], unit)}" + ", logarithmic" * value["log"]
     if isinstance(value, dict):
-        return ", ".join(f"{key.replace('_', ' ')} {_words(item)}" for key, item in value.items()) or "none"
+        items = ((*_name_and_unit(key), item) for key, item in value.items())
+        return ", ".join(f"{name} {_words(item, own or unit)}".lstrip() for name, own, item in items) or "none"
     if isinstance(value, list | tuple):
         rest = f" and {len(value) - MOST_LISTED:,} more" if len(value) > MOST_LISTED else ""
-        return ", ".join(map(_words, value[:MOST_LISTED])) + rest or "none"
+        return ", ".join(_words(each, unit) for each in value[:MOST_LISTED]) + rest or "none"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}") + unit
     return str(value)

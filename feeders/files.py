@@ -46,13 +46,22 @@ def refuse_existing(path: PathLike, force: bool) -> None:
         raise InputError(f"{path}: already exists. Choose another name, or pass --force (force=True) to replace it.")
 
 
+def unwritable(path: PathLike, error: OSError) -> InputError:
+    reason = "part of its folder is a file" if isinstance(error, FileExistsError) else error.strerror
+    return InputError(f"{path}: cannot be written: {reason}. Choose another folder.")
+
+
 @contextmanager
 def new_file(path: PathLike, force: bool = False) -> Iterator[Path]:
     """Yield a scratch path, which takes the name `path` only if the block ends without an error."""
     target = Path(path)
     refuse_existing(target, force)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".faultsweep-", dir=target.parent) as scratch:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        folder = TemporaryDirectory(prefix=".faultsweep-", dir=target.parent)
+    except OSError as error:
+        raise unwritable(path, error) from None
+    with folder as scratch:
         draft = Path(scratch) / target.name
         yield draft
         refuse_existing(target, force)

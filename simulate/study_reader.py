@@ -3,7 +3,7 @@
 import json
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,10 @@ from typing import Any
 from ..feeders.circuit import Circuit
 from ..feeders.errors import InputError
 from ..feeders.files import PathLike, read_text
-from ..feeders.reading import BUILT_IN, Feeder, read_feeder
+from ..feeders.reading import BUILT_IN, SUFFIXES, Feeder, read_feeder
 from .meters import default_meters
 from .storage.circuits import stored_circuit
-from .storage.hdf import SUFFIXES, database_files, open_file, reading
+from .storage.hdf import database_files, is_stored, open_file, reading
 from .study import Conditions, Events, Faults, Study, Waveforms
 from .study_keys import known_keys, name_list, read_keys, whole_number
 from .zones import with_zones
@@ -26,8 +26,12 @@ SAMPLES_PER_CYCLE = (16, 32, 2000)  # fewest, default, most
 
 def load_study(path: PathLike) -> Study:
     """Read a study file, whose paths are relative to it; or the study inside a database."""
-    if Path(path).suffix.lower() in SUFFIXES or Path(path).is_dir():
+    if is_stored(path):
         return stored_study(path)
+    if Path(path).suffix.lower() in SUFFIXES or (str(path).lower() in BUILT_IN and not Path(path).exists()):
+        raise InputError(
+            f"{path}: this is a feeder, not a study. Write a study for it with `faultsweep init --feeder`."
+        )
     text = read_text(path, LIMIT_MB)
     with about(path):
         try:
@@ -40,10 +44,20 @@ def load_study(path: PathLike) -> Study:
         except RecursionError:
             raise InputError("lists or tables are nested hundreds deep; a study needs three levels.") from None
         for key in ("feeder", "zones"):
-            name = keys.get(key)
-            if isinstance(name, str) and name.strip().lower() not in BUILT_IN:
-                keys[key] = Path(path).parent / Path(name.strip().replace("\\", "/")).expanduser()
+            if isinstance(keys.get(key), str):
+                keys[key] = _located(key, keys[key].strip(), Path(path).parent)
         return make_study(**keys)
+
+
+def _located(key: str, name: str, folder: Path) -> str | Path:
+    if key == "feeder" and name.lower() in BUILT_IN:
+        return name
+    if not name or any(letter < " " for letter in name):  # TOML reads the \n of "data\new.dss" as a new line
+        raise InputError(f"{key} is {name!r}, where a path was expected. Write it with forward slashes.")
+    path = Path(name.replace("\\", "/"))
+    with suppress(RuntimeError):  # a name that only starts with ~
+        path = path.expanduser()
+    return folder / path
 
 
 def stored_study(path: PathLike) -> Study:
@@ -73,7 +87,7 @@ def make_study(feeder: Feeder | None = None, **keys: Any) -> Study:
 
 def open_feeder(feeder: Any, assume: str | None) -> Circuit:
     """Any feeder that `read_feeder` takes, or the one inside a database."""
-    if isinstance(feeder, str | Path) and Path(feeder).suffix.lower() in SUFFIXES:
+    if isinstance(feeder, str | Path) and str(feeder).lower() not in BUILT_IN and is_stored(feeder):
         return stored_circuit(feeder)
     if not isinstance(feeder, str | Path | Mapping | Circuit):
         given = "is missing" if feeder is None else f"is {feeder!r}"

@@ -1,6 +1,6 @@
 """Giving each bus a zone: from a table, or by splitting the feeder evenly."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,12 @@ import numpy as np
 
 from ..feeders.circuit import Circuit
 from ..feeders.errors import InputError
-from .names import find
+from .names import find, tidy
 from .study import Switching
 from .study_keys import whole_number
 
 MOST_ZONES = 1000
+NO_ZONE = ("", "nan", "none", "null", "n/a", "#n/a", "<na>")  # how programs write an empty cell
 
 
 def with_zones(circuit: Circuit, zones: Any) -> Circuit:
@@ -25,7 +26,7 @@ def with_zones(circuit: Circuit, zones: Any) -> Circuit:
 
         table = read_table(zones, expect=("bus", "zone"), as_text=True).fillna("")
         by_row = _listed(circuit, zip(table["bus"], table["zone"], strict=True), str(zones))
-    elif isinstance(zones, Mapping):
+    elif hasattr(zones, "items"):  # a dict, or a pandas Series
         by_row = _listed(circuit, zones.items(), "zones")
     else:
         by_row = _even_split(circuit, whole_number(zones, "zones", least=1))
@@ -39,7 +40,9 @@ def zone_names(circuit: Circuit) -> tuple[str, ...]:
 
 
 def _listed(circuit: Circuit, pairs: Iterable[tuple[Any, Any]], where: str) -> dict[int, str]:
-    given = [(str(bus).strip(), str(zone).strip()) for bus, zone in pairs if str(zone).strip()]
+    given = [(str(bus).strip(), tidy(zone)) for bus, zone in pairs if tidy(zone).casefold() not in NO_ZONE]
+    if orphans := [zone for bus, zone in given if not bus]:
+        raise InputError(f'{where}: a row has the zone "{orphans[0]}" but no bus. Name its bus, or remove the row.')
     if not given:
         raise InputError(f"{where}: no bus has a zone. Expected the columns bus and zone, with a row for each bus.")
     rows = find([bus for bus, _ in given], [bus.name for bus in circuit.buses], f"{where}: the feeder has no bus")

@@ -102,7 +102,8 @@ class Row:
     def bad(self, column: str, expected: str) -> InputError:
         value = self.get(column)
         shown = "missing" if value is None else f'"{value[:60]}"' if isinstance(value, str) else f"{value!s:.60}"
-        return self.error(f"{column} is {shown}, where {expected} was expected. Correct net.{self.table}.{column}.")
+        place = f"net.{column}" if self.table == "net" else f"net.{self.table}.{column}"
+        return self.error(f"{column} is {shown}, where {expected} was expected. Correct {place}.")
 
     def error(self, problem: str) -> InputError:
         return InputError(f'{self.findings.origin}: {self.table} "{self.name}" (index {self.index}): {problem}')

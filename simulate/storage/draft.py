@@ -8,10 +8,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ...feeders.errors import InputError
-from ...feeders.files import refuse_existing
+from ...feeders.files import refuse_existing, unwritable
 from .hdf import is_part, part_name
 
 DIGITS = 16
+INPUT_SUFFIXES = (".toml", ".json", ".dss", ".csv", ".xlsx")  # so that a slip with --force destroys none of them
 
 
 @contextmanager
@@ -21,13 +22,15 @@ def draft_folder(output: Path, identity: str, parts: int | None, force: bool) ->
     When the block ends well, the one file in it, or with `parts` the folder itself, takes the output's name.
     """
     refuse_output(output, parts, force)
-    output.parent.mkdir(parents=True, exist_ok=True)
     folder = draft_path(output, identity)
     lock = FileLock(output.with_name(f"{output.name}.lock"))
     try:
+        output.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
     except Timeout:
         raise InputError(f"{output}: another run is writing this now. Wait for it, or choose another name.") from None
+    except OSError as error:
+        raise unwritable(output, error) from None
     try:
         refuse_output(output, parts, force)
         folder.mkdir(exist_ok=True)
@@ -55,6 +58,10 @@ def draft_path(output: Path, identity: str) -> Path:
 
 def refuse_output(output: Path, parts: int | None, force: bool) -> None:
     """A folder is replaced only when it holds the parts of a database and nothing else."""
+    if output.suffix.lower() in INPUT_SUFFIXES:
+        raise InputError(
+            f"{output}: that is the name of a study, feeder or table, and this is a database. End it in .h5."
+        )
     inside = list(output.iterdir()) if output.is_dir() else None
     if inside is None or not all(map(is_part, inside)) or not (inside or parts):
         refuse_existing(output, force)

@@ -53,6 +53,11 @@ def reading(path: PathLike, what: str = "the file") -> Iterator[None]:
         raise InputError(f"{path}: {what} is damaged or truncated ({error}). Copy it or make it again.") from None
 
 
+def is_stored(path: PathLike) -> bool:
+    """Whether `path` means an HDF5 file, whatever it is called, or a folder of parts."""
+    return Path(path).suffix.lower() in SUFFIXES or Path(path).is_dir() or h5py.is_hdf5(path)
+
+
 def part_name(index: int, count: int) -> str:
     return f"part-{index + 1:05d}-of-{count:05d}.h5"
 

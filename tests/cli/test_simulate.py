@@ -75,3 +75,35 @@ def test_a_command_imports_only_what_it_needs(words, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "faultsweep", *words]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert not unwanted & {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("feeder", "words", "message"),
+    [
+        ("rural75", "simulate s.toml -o s.toml --force", "End it in .h5"),
+        ("rural75", "simulate s.toml -o s.toml/db.h5", "db.h5: cannot be written"),
+        ("rural75", "init -o s.toml/other.toml", "other.toml: cannot be written"),
+        ("rural75", "simulate master.dss", "a feeder, not a study"),
+        ("data\\new.dss", "simulate s.toml", "forward slashes"),
+        ("~no one/net.json", "simulate s.toml", "cannot be read"),
+    ],
+)
+def test_slips_with_paths_are_named_and_lose_nothing(cli, tmp_path, monkeypatch, feeder, words, message):
+    monkeypatch.chdir(tmp_path)
+    Path("s.toml").write_text(text := f'feeder = "{feeder}"\nfaults.buses = "all"\n')
+    status, _, error = cli(*words.split())
+    assert (status, Path("s.toml").read_text()) == (2, text)
+    assert message in error
+
+
+def test_a_database_of_any_name_is_a_study_and_a_feeder(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("faults").write_bytes(FROZEN.read_bytes())
+    assert cli("simulate", "faults", "-o", "folder", "--parts", "1")[0] == 0
+    Path("s.toml").write_text('feeder = "folder"\nfaults.buses = "all"\n')
+    assert cli("info", "s.toml")[0] == 0
+
+
+def test_info_puts_units_after_values(cli):
+    lines = [" ".join(line.split()) for line in cli("info", "rural75")[1].splitlines()]
+    assert {"frequency 60 Hz", "load 3,932 kW"} <= set(lines)

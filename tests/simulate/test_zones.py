@@ -1,5 +1,6 @@
 from collections import Counter
 
+import pandas as pd
 import pytest
 from faultsweep import InputError
 from faultsweep.feeders import read_feeder
@@ -36,3 +37,11 @@ def test_a_wrong_table_is_refused(tmp_path, rows, message):
     (tmp_path / "zones.csv").write_text(f"bus,zone\n{rows}\n")
     with pytest.raises(InputError, match=message):
         with_zones(RURAL, tmp_path / "zones.csv")
+
+
+def test_numbers_and_gaps_as_pandas_writes_them(tmp_path):
+    table = pd.DataFrame({"bus": [2.0, 3.0, 4.0, 5.0], "zone": [1.0, None, 2.0, None]})
+    table.to_csv(tmp_path / "zones.csv", index=False, na_rep="#N/A")
+    for zones in (tmp_path / "zones.csv", table.set_index("bus")["zone"], {2: 1, 3: None, 4: "2"}):
+        circuit = with_zones(read_feeder("rural75"), zones)
+        assert {bus.name: bus.zone for bus in circuit.buses if bus.zone} == {"2": "1", "4": "2"}
