@@ -228,7 +228,7 @@ def _under_header(cells: pd.DataFrame, path: PathLike) -> pd.DataFrame:
             names = list(range(grid.shape[1]))
         names = [f"column {at + 1}" if name == "" else name for at, name in enumerate(names)]
     for at in np.flatnonzero(rows)[:-4:-1]:
-        rows[at] = not _is_total(grid[at])
+        rows[at] = not _is_total(grid[at].tolist())
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path}: more than one column is headed {first_few(twice)}. Give each a name of its own.")
     return pd.DataFrame(grid[rows], index=cells.index[rows], columns=pd.Index(names), dtype=object)

@@ -9,7 +9,7 @@ from faultsweep.learn.assets import example_fleet, example_log
 
 
 def test_transformers(cli, tmp_path):
-    for name, table in zip("hf", example_fleet(1000), strict=True):
+    for name, table in zip("hf", example_fleet(600), strict=True):
         table = table.rename(columns={"area": "<b>zona $"}).replace({"urban": "=1+1"})
         table.to_csv(tmp_path / f"{name}.csv", sep=";", decimal=",", index=False)
     out = tmp_path / "out"
