@@ -16,7 +16,6 @@ from tempfile import TemporaryDirectory
 
 import h5py
 import psutil
-
 from faultsweep.simulate import make_study, simulate
 
 CONDITIONS = {
@@ -130,9 +129,7 @@ def peers(folder):
 def size(folder):
     rows, path = [], folder / "large.h5"
     for count in (2667, 26_667):
-        tables = (("conditions", {"count": count, **CONDITIONS}), ("faults", AT_BUSES))
-        keys = [f"{name}.{key} = {_toml(value)}" for name, keys in tables for key, value in keys.items()]
-        (folder / "large.toml").write_text("\n".join(['feeder = "rural75"', *keys]))
+        write_study(folder / "large.toml", {"count": count, **CONDITIONS}, AT_BUSES)
         runs = []
         for _ in range(2):
             path.unlink(missing_ok=True)
@@ -145,14 +142,18 @@ def size(folder):
         ("train", "type", path, "-o", folder / "type.h5"),
         ("train", "locator", path, "-o", folder / "locator.h5"),
         ("evaluate", folder / "locator.h5", path),
-        ("export", path, "--to", "parquet", "--type", "AG", "-o", folder / "large.parquet"),
+        ("export", path, "--to", "parquet", "--where", "fault_type=AG", "-o", folder / "large.parquet"),
     ):
         rows.append((" ".join(getattr(word, "name", word) for word in words), *command(*words)[:2], ""))
     table(["command", "s", "peak MB", "cases/s"], [(a, f"{b:.1f}", f"{c:,.0f}", d) for a, b, c, d in rows])
 
 
-def _toml(value):
-    return json.dumps(value, separators=(", ", " = "))
+def write_study(path, conditions, faults):
+    tables = {"conditions": conditions, "faults": faults}
+    keys = [
+        f"{n}.{k} = {json.dumps(v, separators=(', ', ' = '))}" for n, keys in tables.items() for k, v in keys.items()
+    ]
+    path.write_text("\n".join(['feeder = "rural75"', *keys]))
 
 
 def _condition_cost(folder, count):
@@ -181,7 +182,6 @@ def buses(folder):
 
 def cluster(folder):
     from distributed import Client, LocalCluster
-
     from faultsweep.simulate.blocks import solve_block
     from faultsweep.simulate.job import Job
 

@@ -1,0 +1,123 @@
+"""Every command and the main public functions, on a small and a large input, beside a peer or a limit.
+
+    python benchmarks/commands.py
+
+Commands are timed whole, by the wall clock. `train`, `place`, `diagnose` and `assets` have scripts of their own too.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import h5py
+import numpy as np
+import opendssdirect
+import pandapower
+import pandapower.networks
+from faultsweep.feeders import read_feeder
+from faultsweep.simulate import Database, simulate
+from generated_feeder import generated_feeder
+from sweep import AT_BUSES, CONDITIONS, study, table, write_study
+from torch.utils.data import DataLoader
+
+SMOKE = Path(__file__).parents[1] / "examples" / "smoke.toml"
+
+
+def seconds(work, repeats=2):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def run(*lines, repeats=2, **environment):
+    def work():
+        for line in lines:
+            words = [sys.executable, "-m", "faultsweep", *line.split()]
+            subprocess.run(words, check=True, capture_output=True, env=os.environ | environment)
+
+    return seconds(work, repeats)
+
+
+def commands():
+    shutil.copy(SMOKE, ".")
+    write_study(Path("paper.toml"), {"count": 200, **CONDITIONS}, AT_BUSES | {"types": ["AG"]})
+    sweep = "simulate paper.toml -o paper.h5 --force"
+    smoke = ("simulate smoke.toml -o s.h5 --force", "train zone s.h5 -o m.h5 --force", "evaluate m.h5 s.h5")
+    yield "`--help`", run("--help"), "limit", 0.5
+    yield "`simulate`, the first run, compiling", run(sweep, repeats=1, NUMBA_CACHE_DIR="empty"), "limit", 20
+    yield "`simulate`, the zone paper's 75,000 faults", run(sweep), "limit", 8
+    yield "`simulate --dry-run`", run(f"{sweep} --dry-run"), "limit", 8
+    yield "`info`, 7.5 million cases", run("info large.h5"), "limit", 0.5
+    yield "`info --check`, the same", run("info large.h5 --check"), "h5py reading it", seconds(read_all)
+    yield "the smoke study: `simulate`, `train zone`, `evaluate`", run(*smoke, repeats=1), "limit", 20
+    yield "`info`, a model", run("info m.h5"), "limit", 0.5
+    yield "`info`, a feeder of 10,000 buses", run("info big.dss"), "OpenDSS's fault study", seconds(fault_study, 1)
+    yield "`init`, rural75", run("init --force"), "limit", 8
+    yield "`init`, 10,000 buses", run("init --feeder big.dss --force", repeats=1), "limit", 8
+    yield "`demo`", run("demo", repeats=1), "limit", 100
+
+
+def read_all(names=None):
+    with h5py.File("large.h5") as file:
+        return [file[name][:] for name in names or [name for name in file if "units" in file[name].attrs]]
+
+
+def compile_script():
+    engine = opendssdirect.NewContext()
+    engine.Text.Command(f'redirect "{Path("big.dss").resolve()}"')
+    engine.Text.Command("solve")
+    return engine
+
+
+def fault_study():
+    compile_script().Text.Command("solve mode=faultstudy")
+
+
+def functions():
+    pandapower.to_json(pandapower.networks.lv_schutterwald(), "town.json")
+    db, rows = Database("large.h5"), np.sort(np.random.default_rng(0).choice(7_500_000, 20_000, replace=False))
+
+    def filter_by_hand():
+        kind, ohms = read_all(["fault_type", "resistance_ohm"])
+        return np.flatnonzero((kind == 0) & (ohms <= 10))
+
+    def load():
+        for _ in DataLoader(db[:100_000].to_torch(), batch_size=1024):
+            pass
+
+    def phasors():
+        return read_all(["i_fault"])
+
+    pairs = {
+        "`read_feeder`, 10,000 OpenDSS buses": (lambda: read_feeder("big.dss"), "OpenDSS alone", compile_script),
+        "`read_feeder`, 2,900 pandapower buses": (
+            lambda: read_feeder("town.json", "typical"),
+            "`from_json`",
+            lambda: pandapower.from_json("town.json"),
+        ),
+        '`db["i_fault"]`, 7.5 million cases': (lambda: db["i_fault"], "h5py", phasors),
+        "`db[rows]`, 20,000 scattered cases": (lambda: db[rows]["i_fault"], "h5py, whole", phasors),
+        "`db.where`": (lambda: db.where(fault_type="AG", resistance_ohm=(0, 10)), "h5py and NumPy", filter_by_hand),
+        "`db.to_pandas`": (db.to_pandas, "h5py reading it", read_all),
+        "`db.to_torch`, 100,000 cases": (load, "h5py reading 75 times as many", read_all),
+    }
+    for name, (ours, peer, theirs) in pairs.items():
+        yield name, seconds(ours), peer, seconds(theirs)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        home = Path.cwd()
+        os.chdir(scratch)
+        Path("big.dss").write_text(generated_feeder(10_000))
+        simulate(study(2000), "large.h5").close()
+        rows = [(a, f"{b:.2f}", c, f"{d:.2g}" if d < 10 else f"{d:.0f}") for a, b, c, d in [*commands(), *functions()]]
+        table(["what", "s", "beside", "s"], rows)
+        os.chdir(home)
