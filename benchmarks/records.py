@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +22,7 @@ from faultsweep.learn.records import diagnose, read_record
 from faultsweep.learn.records.classifier import TYPES, type_probabilities
 from faultsweep.learn.records.training import NETWORKS, as_recorded, simulated_readings
 from faultsweep.simulate import make_study, simulate
-from faultsweep.simulate.export import Recorder, export_comtrade, export_csv, export_parquet
+from faultsweep.simulate.export import Recorder, export_comtrade, export_table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from learn.records.public import labelled, versions
@@ -87,7 +88,7 @@ def recorded(folder, feeder, count):
 def round_trip(folder):
     rows = []
     for feeder in ("rural75", "dg66"):
-        cases = recorded(folder, feeder, 1000)
+        cases = recorded(folder, feeder, 600)
         conditions = cases.study_keys["conditions"] | {"count": 300}
         with simulate(
             make_study(feeder=feeder, conditions=conditions, faults=FAULTS), folder / f"{feeder}.h5"
@@ -146,11 +147,10 @@ def speed(folder):
         )
     study = make_study(feeder="rural75", conditions=CONDITIONS | {"count": 300}, faults=FAULTS)
     with simulate(study, folder / "many.h5") as many:
-        for name, export in (("csv", export_csv), ("parquet", export_parquet)):
-            path = folder / f"many.{name}"
-            ours = lambda export=export, path=path: export(many, path, force=True)  # noqa: E731
-            peer = (lambda path=path: many.to_pandas().to_csv(path)) if name == "csv" else None
-            compare(f"export to {name}, cases", len(many), ours, peer and "pandas to_csv", peer)
+        write = partial(export_table, many, folder / "table", force=True)
+        peer = "pandas to_csv", lambda: many.to_pandas().to_csv(folder / "theirs.csv")
+        compare("export to CSV, cases", len(many), lambda: write("csv"), *peer)
+        compare("export to Parquet, cases", len(many), lambda: write("parquet"))
     command = [sys.executable, "-m", "faultsweep", "diagnose", own[0]]
     whole = seconds(lambda: subprocess.run(command, check=True, capture_output=True), 3)
     table(

@@ -57,8 +57,7 @@ def run(args: argparse.Namespace) -> int:
             form = {"revision": args.revision, "storage": args.data}
             result["records"] = export.export_comtrade(cases, args.output, recorder, **form, **common)
         else:
-            write = export.export_csv if args.to == "csv" else export.export_parquet
-            write(cases, args.output, recorder, polar=args.polar, **common)
+            export.export_table(cases, args.output, args.to, recorder, polar=args.polar, **common)
     records = f" as {result['records']:,} records, listed in index.csv" if "records" in result else ""
     show(args, result, f"Wrote {len(cases):,} cases to {args.output}{records}.")
     return 0

@@ -1,7 +1,7 @@
 """Which of a record's channels form three-phase sets of voltages and of currents."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
@@ -19,7 +19,7 @@ LETTERS = ("abc", "rst", "ryb", "rwb", "uvw", "aбb", "жзк", "abv")
 BETWEEN_LINES = (("ab", "bc", "ca"), ("rs", "st", "tr"), ("12", "23", "31"), ("l1l2", "l2l3", "l3l1"))
 NUMBERED = (("l1", "l2", "l3"), ("1", "2", "3"), ("4", "8", "12"))
 LOOKALIKES = str.maketrans("авс", "abc")  # Cyrillic letters that stand in for Latin ones
-NAMED = (
+NAMED: tuple[tuple[Quantity, re.Pattern[str]], ...] = (
     ("current", re.compile(r"(?<![a-z])i[ _-]?l?[abcrstuvw123]|curr|电流|ток")),
     ("voltage", re.compile(r"(?<![a-z])[uv][ _-]?l?[abcrstuvw123]|volt|电压|напр")),
 )
@@ -76,7 +76,7 @@ def find_sets(record: Record) -> list[PhaseSet]:
     """Every set of voltages and of currents; for each quantity, only those found in the surest way that finds any."""
     best: dict[Quantity, tuple[tuple[bool, bool, int], list[PhaseSet]]] = {}
     taken: set[int] = set()
-    for sureness, rows, wiring in _candidates(record):
+    for doubt, rows, wiring in _candidates(record):
         channels = [record.channels[row] for row in rows]
         unit = channels[0].quantity
         if taken.intersection(rows) or unit == "other" or any(channel.quantity != unit for channel in channels):
@@ -91,7 +91,7 @@ def find_sets(record: Record) -> list[PhaseSet]:
             continue
         if not any(_is_wave(record.values[row]) for row in rows):
             continue
-        rank = (bool(INDIRECT.search(channels[0].name.casefold())), quantity != unit, sureness)
+        rank = (bool(INDIRECT.search(channels[0].name.casefold())), quantity != unit, doubt)
         if quantity not in best or rank < best[quantity][0]:
             best[quantity] = rank, []
         if rank == best[quantity][0]:
@@ -108,19 +108,24 @@ def kinship(record: Record, one: PhaseSet, other: PhaseSet) -> int:
 
 
 def _candidates(record: Record) -> Iterator[tuple[int, tuple[int, ...], Wiring]]:
-    """Rows that may belong together, the surest first, each with its rank."""
+    """Rows that may belong together, in the order in which they may claim channels, each with how unsure it is."""
     names = [_folded(channel.name) for channel in record.channels]
     phases = [_folded(channel.phase) for channel in record.channels]
     runs = [(row, row + 1, row + 2) for row in range(len(names) - 2)]
-    between = [*_alike(names, BETWEEN_LINES[:2]), *(run for run in runs if _at(phases, run) in BETWEEN_LINES)]
-    yield from ((2, rows, "lines") for rows in between)
-    yield from ((0, rows, "phases") for rows in _alike(names, [*LETTERS, NUMBERED[0]]))
     stated = [tuple(marks) for marks in (*LETTERS, *NUMBERED[:2], ("an", "bn", "cn"))]
-    yield from ((0, run, "phases") for run in runs if _at(phases, run) in stated)
-    yield from ((2, rows, "lines") for rows in _alike(names, BETWEEN_LINES[2:]))
-    yield from ((3, rows, "two") for rows in _alike(names, ["ac", "rt", ("l1", "l3")]))
-    yield from ((4, rows, "phases") for rows in _alike(names, NUMBERED[1:]))
-    yield from ((5, run, "phases") for run in runs)
+    ways: list[tuple[int, Wiring, Iterable[tuple[int, ...]]]] = [
+        (1, "lines", _alike(names, BETWEEN_LINES[:2])),
+        (1, "lines", (run for run in runs if _at(phases, run) in BETWEEN_LINES)),
+        (0, "phases", _alike(names, [*LETTERS, NUMBERED[0]])),
+        (0, "phases", (run for run in runs if _at(phases, run) in stated)),
+        (1, "lines", _alike(names, BETWEEN_LINES[2:])),
+        (2, "two", _alike(names, ["ac", "rt", ("l1", "l3")])),
+        (3, "phases", _alike(names, NUMBERED[1:])),
+        (4, "phases", runs),
+    ]
+    for doubt, wiring, found in ways:
+        for rows in found:
+            yield doubt, rows, wiring
 
 
 def _alike(names: Sequence[str], alphabets: Sequence[Sequence[str]]) -> Iterator[tuple[int, ...]]:
@@ -150,7 +155,10 @@ def _folded(name: str) -> str:
 
 
 def _by_name(name: str) -> Quantity | None:
-    return next((quantity for quantity, words in NAMED if words.search(f"{_folded(name)} {name.casefold()}")), None)
+    for quantity, words in NAMED:
+        if words.search(f"{_folded(name)} {name.casefold()}"):
+            return quantity
+    return None
 
 
 def _is_wave(values: Real) -> bool:

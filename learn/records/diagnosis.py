@@ -104,9 +104,8 @@ def diagnose(
     judged = model is not None and (lead.fault_type != "none" or lead.doubtful)
     if judged:
         _refuse_incomplete(findings, named=channels is not None)
-    readings = {
-        found: _reading(found, lead, judged and model.synchronised) for found in (findings if judged else [lead])
-    }
+    synchronised = judged and model is not None and model.synchronised
+    readings = {found: _reading(found, lead, synchronised) for found in (findings if judged else [lead])}
     main = readings[lead]
     pre, during = np.array([[(each.pre, each.during) for each in readings.values()]]).transpose(2, 0, 1, 3)
     phasors = Phasors(pre[..., V], pre[..., I], during[..., V], during[..., I])

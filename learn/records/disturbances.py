@@ -130,7 +130,7 @@ def _onset(trace: Trace, which: Mask, earliest: int, seen: int) -> int:
     for activity in norms(waves[:, samples] - waves[:, samples - cycle])[which]:
         quiet = activity[: max(seen - cycle - samples[0], 0)]
         noise = float(np.median(quiet)) if len(quiet) >= cycle // 4 else 0.0
-        marks, horizon = np.array([lead]), max(seen - samples[0], lead) + cycle // 2
+        marks, peak, horizon = np.array([lead]), 0.0, max(seen - samples[0], lead) + cycle // 2
         for _ in range(2):  # the second time, against the whole first cycle, in which a forerunner fades from sight
             peak = activity[lead:horizon].max()
             marks = lead + np.flatnonzero(activity[lead:horizon] >= min(max(4 * noise, 0.08 * peak), 0.5 * peak))

@@ -14,7 +14,7 @@ from ...feeders.files import PathLike, read_bytes
 from .header import Header, read_header
 from .record import Record
 
-LIMIT_MB = 500
+LIMIT_MB = 200
 HEADER_LIMIT_MB = 5
 BINARY = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
 SECTION = re.compile(rb"--- *file type: *(CFG|INF|HDR|DAT)[^\r\n]*?---[ \t]*\r?\n", re.IGNORECASE)

@@ -124,7 +124,7 @@ def _shows(readings: Complex) -> tuple[np.ndarray, np.ndarray]:
     v_pre, i_pre, v_fault, i_fault = readings
     pre, fault = (np.abs(np.hstack([v, between_lines(v)])) for v in (v_pre, v_fault))
     rise = (np.abs(i_fault) - np.abs(i_pre)).max(axis=1)
-    return (fault < 0.9 * pre).any(axis=1), rise > 0.3 * np.abs(i_pre).max(axis=1)
+    return (0.9 * pre - fault).max(axis=1) > 0, rise > 0.3 * np.abs(i_pre).max(axis=1)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
 from .comtrade_files import export_comtrade as export_comtrade
 from .recorder import Recorder as Recorder
 from .selection import select_cases as select_cases
-from .tables import export_csv as export_csv
-from .tables import export_parquet as export_parquet
+from .tables import export_table as export_table

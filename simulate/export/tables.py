@@ -20,46 +20,34 @@ from .recorder import Recorder
 Progress = Callable[[int, int], None]  # takes (done, total)
 CELLS_PER_BATCH = 6_000_000
 PHASORS = ("v_pre", "i_pre", "v_fault", "i_fault")
+UNIQUE = ("case", "position", "distance_km", "v_fault", "i_fault", "i_short")  # so a dictionary would only cost time
 
 
-def export_csv(
+def export_table(
     database: Database,
     path: PathLike,
+    form: str,
     recorder: Recorder | None = None,
     *,
     polar: bool = False,
     force: bool = False,
     progress: Progress | None = None,
 ) -> None:
-    """UTF-8 with commas. A name that a spreadsheet would run as a formula gets an apostrophe before it."""
+    """`form` is "csv" or "parquet". In CSV, a name that a spreadsheet would run as a formula gets an apostrophe."""
+    if form not in ("csv", "parquet"):
+        raise InputError(f'{path}: the form of table is "{form}". Expected "csv" or "parquet".')
     with new_file(path, force) as draft:
-        batches = _batches(database, recorder or Recorder(), polar, safe_cell, progress)
+        batches = _batches(database, recorder or Recorder(), polar, safe_cell if form == "csv" else str, progress)
         first = next(batches)
-        with pyarrow.csv.CSVWriter(str(draft), first.schema) as writer:
+        if form == "csv":
+            writer = pyarrow.csv.CSVWriter(str(draft), first.schema)
+        else:
+            schema = first.schema.with_metadata({"faultsweep study": json.dumps(database.study_keys)})
+            repeated: Any = [name for name in schema.names if not name.startswith(UNIQUE)]
+            writer = pyarrow.parquet.ParquetWriter(draft, schema, use_dictionary=repeated)
+        with writer:
             for batch in chain([first], batches):
                 writer.write(batch)
-
-
-def export_parquet(
-    database: Database,
-    path: PathLike,
-    recorder: Recorder | None = None,
-    *,
-    polar: bool = False,
-    force: bool = False,
-    progress: Progress | None = None,
-) -> None:
-    """The same columns, with the labels as categories and the study in the file's metadata."""
-    with new_file(path, force) as draft:
-        batches = _batches(database, recorder or Recorder(), polar, str, progress)
-        first = next(batches)
-        schema = first.schema.with_metadata({"faultsweep study": json.dumps(database.study_keys)})
-        # What differs in every case gains nothing from a dictionary, and takes long to try.
-        unique = ("case", "position", "distance_km", "v_fault", "i_fault", "i_short")
-        repeated: Any = [name for name in schema.names if not name.startswith(unique)]
-        with pyarrow.parquet.ParquetWriter(draft, schema, use_dictionary=repeated) as writer:
-            for batch in chain([first], batches):
-                writer.write_batch(batch)
 
 
 def case_numbers(cases: Database) -> np.ndarray:
@@ -91,7 +79,7 @@ def _batches(
     for cases in database.batches(size) if len(database) else [database]:
         columns = label_columns(cases, spell)
         for name in PHASORS:
-            phasors = cases[name] / np.float32(recorder.turns[name.startswith("i")])
+            phasors: Any = cases[name] / np.float32(recorder.turns[name.startswith("i")])
             for number, meter in enumerate(cases.meters):
                 columns |= _phasor_columns(f"{name} {meter}", phasors[:, number], polar)
         yield pa.record_batch(columns | _phasor_columns("i_short", cases["i_short"], polar))

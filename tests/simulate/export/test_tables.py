@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from faultsweep.feeders import rural75
 from faultsweep.simulate import make_study, simulate
-from faultsweep.simulate.export import export_csv, tables
+from faultsweep.simulate.export import export_table, tables
 
 AWKWARD = '=1+1, "é"'
 
@@ -83,5 +83,5 @@ def test_nothing_is_overwritten_unasked_and_never_the_database(cli, database, tm
     assert cli("export", database.path, "--to", "csv", "-o", old)[0] == 2
     assert old.read_text() == "mine"
     assert cli("export", database.path, "--to", "csv", "-o", database.path, "--force")[0] == 2
-    export_csv(database[:0], old, force=True)
+    export_table(database[:0], old, "csv", force=True)
     assert pd.read_csv(old).columns[0] == "case"
