@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import fields
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +19,7 @@ READINGS_PER_CHUNK = 4096  # events times meters: the temporaries stay in the ca
 class Estimator:
     """A dataclass whose parameters are its constructor's, and whose learned fields end in an underscore."""
 
-    __dataclass_fields__: Any
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     n_meters_: int
 
     def predict(self, events: Phasors) -> Labels:

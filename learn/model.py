@@ -120,5 +120,5 @@ def _named(names: tuple[str, ...], met: Index, ranked: Index, probability: Real,
     width = min(ranks, len(names))
     spare = np.setdiff1d(np.arange(len(names)), met)[: max(0, width - ranked.shape[1])]
     ranked = np.hstack([ranked, np.where(probability[:, :1] > 0, spare, -1)])
-    probability = np.pad(probability, [(0, 0), (0, len(spare))])
+    probability = np.hstack([probability, np.zeros((len(probability), len(spare)), probability.dtype)])
     return names_at(names, ranked[:, :width]), probability[:, :width]

@@ -76,7 +76,7 @@ class Envelope:
 
     def excludes(self, features: Real) -> Mask:
         coordinates = _coordinates(self.whitening, features)
-        return ~((coordinates >= self.low) & (coordinates <= self.high)).all(axis=1)
+        return np.logical_not(np.all((coordinates >= self.low) & (coordinates <= self.high), axis=1))
 
 
 def _coordinates(whitening: Whitening, features: Real) -> Real:

@@ -32,7 +32,7 @@ def fingerprints(columns: Iterable[NDArray[Any]]) -> Keys:
     """A 64-bit hash of each row. Real and complex values count to five figures of the row's largest."""
     keys: Any = np.uint64(0)
     for column in columns:
-        values = column.reshape(len(column), -1)
+        values: Any = column.reshape(len(column), -1)
         if values.dtype.kind in "fc":
             values = np.nan_to_num(np.hstack([values.real, values.imag]) if values.dtype.kind == "c" else values)
             exponent = np.frexp(np.abs(values).max(axis=1, keepdims=True) * 1.2345)[1]  # no step at round numbers
