@@ -185,7 +185,9 @@ def _reading(found: Finding, lead: Finding, synchronised: bool) -> Reading:
         )
     before = (float(first_s), before[1] + shift_s) if before else None
     inception_s, during = inception_s + shift_s, (during[0] + shift_s, during[1] + shift_s)
-    return Reading(trace, inception_s, before, during, *estimate(trace, before, during, inception_s * synchronised))
+    known = found.estimate if found is lead and not synchronised else None
+    phasors = known or estimate(trace, before, during, inception_s * synchronised)
+    return Reading(trace, inception_s, before, during, *phasors)
 
 
 def _by_model(result: Diagnosis, model: Any, event: Phasors, main: Reading) -> Diagnosis:

@@ -29,6 +29,7 @@ class Finding:
     probability: float | None = None
     reason: str = ""  # why it is no fault
     doubtful: bool = False  # it may be one all the same, to a model that knows the network
+    estimate: tuple[Complex, Complex, float] | None = None  # the phasors and the frequency, if they were needed
 
     @cached_property
     def change(self) -> float:
@@ -87,8 +88,10 @@ def _findings(trace: Trace, thresholds: tuple[float, float], standing: bool) -> 
 
 def _classified(disturbance: Disturbance, severe: bool) -> Finding:
     trace = disturbance.trace
-    pre, during, _ = estimate(trace, *windows_s(disturbance), zero_s=trace.time_s(0))
-    return Finding(trace.record, trace, disturbance, *likeliest_type(pre, during, surely_a_fault=severe))
+    pre, during, _ = found = estimate(trace, *windows_s(disturbance), zero_s=0.0)
+    return Finding(
+        trace.record, trace, disturbance, *likeliest_type(pre, during, surely_a_fault=severe), estimate=found
+    )
 
 
 def likeliest_type(pre: Complex, during: Complex, surely_a_fault: bool) -> tuple[str, float]:

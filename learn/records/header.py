@@ -64,16 +64,16 @@ def read_header(data: bytes, path: str) -> Header:
         numbers.insert(tail + 2, numbers[tail + 2])
     standard = [
         ",,1999",  # whatever the revision, so that a time multiplier is read
-        f"{analogue + status},{analogue}A,{status}D",
+        f"{analogue},{analogue}A,0D",  # the status channels are not used
         *(_standard_channel(line) for line in lines[2 : 2 + analogue]),
-        *["0"] * status,
         *("" if ":" in line else line.rstrip(", ") for line in lines[tail:]),  # dates can be impossible
     ]
     stream, cfg = io.StringIO("\n".join(standard) + "\n"), comtrade.Cfg(ignore_warnings=True)
     try:
         cfg.read(stream)
     except ValueError:
-        at = min(stream.getvalue().count("\n", 0, stream.tell()), len(lines)) - 1
+        read = stream.getvalue().count("\n", 0, stream.tell())
+        at = min(read + status * (read > 2 + analogue), len(lines)) - 1
         raise InputError(
             f'{path}: line {numbers[at]}, "{lines[at][:80]}", is not what C37.111 puts there in a record of '
             f"{analogue} analogue and {status} status channels. Correct it, or export the record again."
