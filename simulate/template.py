@@ -44,7 +44,10 @@ def starter_study(feeder: PathLike, path: PathLike, force: bool = False) -> tupl
     trials = (trial(count, *loading) for loading in LOADINGS)
     text = next((text for text, plan in trials if _carries(plan)), None)
     if text is None:
-        raise InputError(f"{feeder}: its load flow does not converge, even at 70% of its load. Check the loads' units.")
+        raise InputError(
+            f"{feeder}: its load flow does not converge, even at 70% of its load. Check the loads' units; "
+            "where there is no earth, connect loads and generators in delta."
+        )
     with new_file(path, force) as draft:
         draft.write_text(text, "utf-8")
     return circuit.assumptions

@@ -18,6 +18,8 @@ from .sparse import Pattern, solve
 TOLERANCE_PU = 1e-8
 MOST_ROUNDS, MOST_LOOSE_ROUNDS = 300, 10_000
 LOOSE_PU = 1.0
+# Where a loose neutral does not settle, Y holds these multiples of (the loads, the generation) in turn.
+RETRIES = ((2.0, 2.0), (0.5, 0.5), (4.0, 1.0), (1.0, 4.0), (4.0, -4.0))
 DEAD_PU = 1e-6
 EMF, VOLTAGE, POWER = range(3)
 
@@ -47,7 +49,7 @@ class LoadFlow:
         each = [device for device in self.devices for _ in device.branches]
         rated_v = np.array([device.rated_v for device in each], float)
         power_va = np.concatenate([np.zeros(0, complex), *(device.power_va for device in self.devices)])
-        self.rated_y: Complex = power_va.conj() / rated_v**2
+        self.rated_y: Complex = np.asarray(power_va.conj() / rated_v**2, complex)
         self.kinds = np.array([device.kind for device in each], "U8")
         self.consumes = np.isin(self.kinds, ("load", "motor"))
         curves = [device.response for device in each]
@@ -60,7 +62,7 @@ class LoadFlow:
         # Y holds no generation, save in earthed star on a network without a solid earth. Left out there, it would
         # throw the neutral about; held, it lets the neutral creep to where OpenDSS has it.
         loose = self._loose()
-        self.most_rounds = MOST_LOOSE_ROUNDS if loose.any() else MOST_ROUNDS
+        self.most_rounds, self.retries = (MOST_LOOSE_ROUNDS, RETRIES) if loose.any() else (MOST_ROUNDS, ())
         shares = [np.ones(len(d.branches)) if d.saved_share is None else d.saved_share for d in self.devices]
         self.first_share = np.where(self.consumes, np.concatenate([np.zeros(0), *shares]), loose)
         self.sources, self.norton = _sources(nodal)
@@ -68,11 +70,11 @@ class LoadFlow:
         self.emf_source = np.repeat(np.arange(len(nodal.sources)), [len(each.rated_v) for each in nodal.sources])
 
     def _loose(self) -> Mask:
-        """The branches in which the generation's rated current, were it all in one phase angle, would raise more
+        """The branches in which the devices' rated current, were it all in one phase angle, would raise more
         than their rated voltage. That takes a zero-sequence impedance far above any solid earth's."""
         nodal, circuit = self.nodal, self.nodal.topology.circuit
         (starts, ends), per_volt = self.branches.ends.T, self.branches.per_volt
-        amperes = abs(self.rated_y) / per_volt * ~self.consumes
+        amperes = abs(self.rated_y) / per_volt
         if not amperes.any():
             return np.zeros(len(amperes), bool)
         factors = factors_for(np.ones(1), np.ones(1), np.array([circuit.settings], float), during_fault=False)
@@ -88,9 +90,21 @@ class LoadFlow:
 
         `rated_y` is (batch, branch), `voltage_pu` (batch, source); `generation` (batch,) scales the sources' power.
         """
+        v, converged = self._attempt(y, rated_y, voltage_pu, generation, self.first_share)
+        for of_loads, of_generation in self.retries:
+            if not len(rows := np.flatnonzero(~converged)):
+                break
+            share, own_y = self.first_share * np.where(self.consumes, of_loads, of_generation), y[rows]
+            v[rows], converged[rows] = self._attempt(own_y, rated_y[rows], voltage_pu[rows], generation[rows], share)
+            y[rows] = own_y
+        return v, converged
+
+    def _attempt(
+        self, y: Complex, rated_y: Complex, voltage_pu: Real, generation: Real, share: Complex
+    ) -> tuple[Complex, Mask]:
         nodal, (batch, sources), branches = self.nodal, voltage_pu.shape, rated_y.shape[1]
         size = nodal.earth + 1
-        shown_y = np.multiply(rated_y, self.first_share, order="C")
+        shown_y = np.multiply(rated_y, share, order="C")
         y[:, nodal.flat.branch_entries] = shown_y
         factors = nodal.factors(y)
 
