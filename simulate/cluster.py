@@ -14,11 +14,11 @@ from filelock import FileLock
 
 from ..feeders.errors import InputError
 from .blocks import Arrays, solve_block
-from .contents import code_id
 from .job import Job, on_threads
 from .storage.circuits import unpack_circuit
 from .storage.writer import Block, Writer
 from .study_reader import make_study
+from .version import code_id
 
 try:
     from distributed import Client, KilledWorker, as_completed

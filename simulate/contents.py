@@ -2,10 +2,7 @@
 
 import hashlib
 import json
-from functools import cache
-from pathlib import Path
 
-import h5py
 import numpy as np
 
 from .cases import bus_zones
@@ -13,6 +10,7 @@ from .plan import Plan
 from .storage.circuits import pack_circuit
 from .storage.schema import ARRAYS
 from .storage.skeleton import Contents
+from .version import code_id
 from .zones import zone_names
 
 
@@ -62,12 +60,3 @@ def describe(plan: Plan) -> Contents:
         tables=tables,
         results=[name for name in ARRAYS if name not in tables and name not in left_out],
     )
-
-
-@cache
-def code_id() -> str:
-    """Changes with any edit to the simulator, released or not, and with the HDF5 that lays the file out."""
-    digest = hashlib.sha256(h5py.version.hdf5_version.encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py"), key=Path.as_posix):
-        digest.update(source.read_bytes().replace(b"\r", b""))
-    return digest.hexdigest()

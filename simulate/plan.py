@@ -15,8 +15,8 @@ from .conditions import ConditionTable
 from .fault_types import EVENT_KINDS
 from .meters import find_meters
 from .names import find
+from .solver.charging import too_long
 from .solver.events import Switchable
-from .solver.faults import too_long
 from .solver.laplace import Transform
 from .solver.network import Network
 from .solver.transient import Recorder

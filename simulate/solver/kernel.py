@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numba
 
 from ...feeders.arrays import Complex
+from ..version import code_id
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +24,8 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Compiled on first use and kept on disk; callable from Python and from other kernels."""
+    # numba would miss an edit to a function that this one calls in another file, and go on with the stale code.
+    function.__qualname__ += f"_{code_id()[:8]}"
     compiled: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written: compile each time
         compiled.enable_caching()

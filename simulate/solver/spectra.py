@@ -6,10 +6,10 @@ from ...feeders.arrays import Complex, Index, Mask, Real
 from . import admittance, sparse
 from .admittance import Matrices, Terms
 from .closings import Closings, add_closings
-from .faults import Site, _times, fault_current, load_site, move_along
 from .kernel import kernel, reciprocal, scaled, subroutine
 from .lanes import Lanes, as_lanes
 from .places import Places
+from .site import Site, fault_current, load_site, move_along, times
 from .sparse import Pattern
 from .splitting import Splitting, split
 
@@ -155,6 +155,6 @@ def _add_faults(
             a, b, c = scaled(i[0], share), scaled(i[1], share), scaled(i[2], share)
             if splitting is not None and place >= buses:
                 shares = as_lanes(splitting.shares)
-                a, b, c = _times(shares, port, i), _times(shares, port + 1, i), _times(shares, port + 2, i)
+                a, b, c = times(shares, port, i), times(shares, port + 1, i), times(shares, port + 2, i)
             for k in range(len(total)):
                 total[k] -= t[port, k] * a + t[port + 1, k] * b + t[port + 2, k] * c

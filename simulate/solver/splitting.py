@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...feeders.arrays import Index
-from .faults import Site
 from .kernel import invert, scaled, subroutine
 from .lanes import Lanes, as_lanes, empty_lanes
+from .site import Site
 
 
 class Splitting(NamedTuple):

@@ -16,13 +16,14 @@ from ..meters import Meter
 from .admittance import factors_for
 from .closings import Closer, Closings, Events
 from .events import Switchable
-from .faults import FaultCases, Site, new_site
+from .faults import FaultCases
 from .inverters import ROTATION
 from .lanes import STORED, WIDTH, Lanes, empty_lanes, pack
 from .laplace import Transform
 from .network import Network, Operating, PreFault
 from .samples import write_samples
 from .sections import in_sections, passive, travel_s
+from .site import Site, new_site
 from .spectra import Conditions, Model, Room, Strikes, find_spectra
 from .splitting import new_splitting
 
