@@ -38,7 +38,7 @@ def table(header, rows):
     print(flush=True)
 
 
-def best_seconds(work, path, repeats=5):
+def best_seconds(work, path, repeats=8):
     """`work` writes `path`, which is removed outside the timing."""
     times = []
     for _ in range(repeats):
@@ -49,7 +49,7 @@ def best_seconds(work, path, repeats=5):
     return min(times)
 
 
-def rate(folder, plan, repeats=5, **options):
+def rate(folder, plan, repeats=8, **options):
     path, cases = folder / "timed.h5", []
 
     def work():

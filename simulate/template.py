@@ -19,7 +19,7 @@ from .plan import Plan
 from .study_reader import make_study, open_feeder
 from .zones import with_zones, zone_names
 
-CASES, FEWEST_CONDITIONS, MOST_CONDITIONS = 750_000, 20, 2000
+CASES, FEWEST_CONDITIONS, MOST_CONDITIONS = 1_500_000, 20, 2000
 # (load, load_spread), each tried in turn until the feeder can carry every condition
 LOADINGS = (("{ min = 0.3, max = 1.3 }", 0.3), ("{ min = 0.3, max = 1.0 }", 0.2), ("{ min = 0.3, max = 0.7 }", 0.1))
 TRIAL_BATCH = 20

@@ -176,7 +176,7 @@ def _evaluate(matrices: Matrices, s: Complex, y: Complex, pivots: Index) -> None
             continue
         for entry in range(len(row)):
             row[entry] = constant[entry] + scaled(up, rising[entry]) + scaled(down, falling[entry])
-        start = np.int64(0)  # a bare constant would have `invert` compiled again for it
+        start = np.int64(0)
         for stamp in range(len(sizes)):
             size = sizes[stamp]
             if is_impedance[stamp]:

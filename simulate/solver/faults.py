@@ -126,7 +126,7 @@ def _anywhere(
         if on_line and cases.position[case] != last_p:
             last_p = np.float64(cases.position[case])
             move_along(site, last_p)
-        rounds = 0
+        rounds = np.int64(0)
         while True:
             i = _draw(site, cases, case, passes)
             if not inverters or rounds == MOST_ROUNDS:
@@ -162,7 +162,7 @@ def _solve(
 ) -> None:
     v, readings, z, transfer, s = states
     site, meters, nearby = scratch
-    buses, count, stop = len(places.nodes) - len(places.constants), len(cases.fault_type), 0
+    buses, count, stop = len(places.nodes) - len(places.constants), len(cases.fault_type), np.int64(0)
     while stop < count:
         start, stop = stop, stop + 1
         if cases.fault_type[start] == NO_FAULT:

@@ -13,6 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing: callers pass scratch arrays in. That lets them run without numba's reference counting,
 # which would cost more than the arithmetic. Fused multiply-adds are allowed, but NaN keeps its meaning.
+# A bare 0 or False that reaches a call has it compiled twice, so kernels write np.int64(0) and np.bool_(False).
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",

@@ -280,7 +280,7 @@ def _iterate(
                     extra = (_admittance(branches, b, rated_y[batch, b], guess[b]) - held[b]) * guess[b]
                     x[ends[b, 0]] -= extra
                     x[ends[b, 1]] += extra
-                solve(pattern, factors[batch : batch + 1], vector, False)
+                solve(pattern, factors[batch : batch + 1], vector, np.bool_(False))  # pyright: ignore[reportArgumentType]
 
             for k in range(count):
                 work[count, k] = _sequence(sources, k, x)
