@@ -18,11 +18,12 @@ import numpy as np
 import opendssdirect
 import pandapower
 import pandapower.networks
-from faultsweep.feeders import read_feeder
-from faultsweep.simulate import Database, simulate
 from generated_feeder import generated_feeder
 from sweep import AT_BUSES, CONDITIONS, study, table, write_study
 from torch.utils.data import DataLoader
+
+from faultsweep.feeders import read_feeder
+from faultsweep.simulate import Database, simulate
 
 SMOKE = Path(__file__).parents[1] / "examples" / "smoke.toml"
 
@@ -70,8 +71,9 @@ def read_all(names=None):
 
 
 def compile_script():
+    script = Path("big.dss").resolve()
     engine = opendssdirect.NewContext()
-    engine.Text.Command(f'redirect "{Path("big.dss").resolve()}"')
+    engine.Text.Command(f'redirect "{script}"')
     engine.Text.Command("solve")
     return engine
 
@@ -113,6 +115,7 @@ def functions():
 
 
 if __name__ == "__main__":
+    opendssdirect.Basic.AllowChangeDir(False)
     with TemporaryDirectory() as scratch:
         home = Path.cwd()
         os.chdir(scratch)

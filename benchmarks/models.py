@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+
 from faultsweep.feeders.builtin import DG66_FAULT_BUSES
 from faultsweep.learn import EXACT, METERING, PROTECTION, Phasors, evaluate, train
 from faultsweep.simulate import Database, make_study, simulate

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import power_grid_model as pgm
+
 from faultsweep.feeders import rural75
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

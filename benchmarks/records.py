@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 
 import comtrade
 import numpy as np
+
 from faultsweep.learn import Phasors, train
 from faultsweep.learn.records import diagnose, read_record
 from faultsweep.learn.records.classifier import TYPES, type_probabilities

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 import h5py
 import psutil
+
 from faultsweep.simulate import make_study, simulate
 
 CONDITIONS = {
@@ -103,7 +104,9 @@ def writing_rates(folder):
 def peers(folder):
     from peers import opendss_rate_rural75, power_grid_model_rate_rural75
 
-    ours, (by_h5py, plain) = rate(folder, study(2000), workers=1), writing_rates(folder)
+    # In turn, so that a busy moment on a shared host falls on both alike.
+    turns = [[rate(folder, study(2000), 1, workers=workers) for workers in (1, 2)] for _ in range(15)]
+    (ours, both), (by_h5py, plain) = map(max, zip(*turns, strict=True)), writing_rates(folder)
     opendss = opendss_rate_rural75()
     others = {
         "faultsweep, one worker": ours,
@@ -116,13 +119,13 @@ def peers(folder):
     table(["", "cases/s", "faultsweep over it"], [(k, f"{v:,.0f}", f"{ours / v:,.2f}") for k, v in others.items()])
     lines = [f"{k}-{k + 1}" for k in range(1, 21)]
     variants = {
-        "two workers": rate(folder, study(2000), workers=2),
+        "two workers": both,
         "faults along lines": rate(folder, study(2000, ON_LINES), workers=1),
         "20 meters": rate(folder, study(200, meters=lines), workers=1),
-        "75 cases a condition": rate(folder, study(10_000, {"types": "AG", "buses": "all"}), 2, workers=1),
+        "75 cases a condition": rate(folder, study(10_000, {"types": "AG", "buses": "all"}), 3, workers=1),
         "one case a condition": rate(folder, study(20_000, {"types": "AG", "buses": "15"}), 2, workers=1),
     }
-    rows = [(k, f"{v:,.0f}", f"{v / ours:.2g}", f"{v / opendss:,.0f}") for k, v in variants.items()]
+    rows = [(k, f"{v:,.0f}", f"{v / ours:.3g}", f"{v / opendss:,.0f}") for k, v in variants.items()]
     table(["", "cases/s", "over the above", "over OpenDSS"], rows)
 
 
@@ -182,6 +185,7 @@ def buses(folder):
 
 def cluster(folder):
     from distributed import Client, LocalCluster
+
     from faultsweep.simulate.blocks import solve_block
     from faultsweep.simulate.job import Job
 

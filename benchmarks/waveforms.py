@@ -13,6 +13,7 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+
 from faultsweep.feeders import rural75
 from faultsweep.simulate import make_study, simulate
 from faultsweep.simulate.solver import laplace, transient

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+
 from faultsweep.simulate import Database
 
 VARIED = """

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from faultsweep.simulate import estimate
 from faultsweep.simulate.storage.schema import ARRAYS
 

@@ -4,6 +4,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+
 from faultsweep.learn import assets
 from faultsweep.learn.assets import example_fleet, example_log
 

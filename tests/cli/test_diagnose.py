@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+
 from faultsweep.feeders import InputError
 from faultsweep.learn import Phasors, load_model, train
 from faultsweep.learn.records import diagnose, read_record

@@ -1,8 +1,9 @@
 import json
 
 import pytest
-from faultsweep.learn import Instruments, load_model
 from learn.forked import main_database, main_model, sweep
+
+from faultsweep.learn import Instruments, load_model
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from dataclasses import fields, is_dataclass, replace
 import numpy as np
 import pandapower as pp
 import pytest
+
 from faultsweep.feeders import builtin, read_feeder
 
 

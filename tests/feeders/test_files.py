@@ -1,8 +1,9 @@
 import pytest
-from faultsweep import InputError
-from faultsweep.feeders.files import decode, new_file, read_text
 from hypothesis import example, given
 from hypothesis import strategies as st
+
+from faultsweep import InputError
+from faultsweep.feeders.files import decode, new_file, read_text
 
 
 @given(

@@ -4,10 +4,11 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from faultsweep.feeders.errors import InputError
-from faultsweep.feeders.tables import read_table, safe_cell, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
+
+from faultsweep.feeders.errors import InputError
+from faultsweep.feeders.tables import read_table, safe_cell, write_csv
 
 CLEAN = {"unit": ["007", "012"], "kVA": [37.5, 1250.0], "área": ["rural", "urban"]}
 

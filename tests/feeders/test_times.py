@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 from faultsweep.feeders.times import date_orders, to_seconds, to_times
 
 

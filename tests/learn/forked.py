@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import numpy as np
+
 from faultsweep.learn import METERING, Phasors, train
 from faultsweep.simulate import make_study, simulate
 

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from small_feeders import FORK, FORK_ZONES, Z0, Z1, line, load, small_study
+
 from faultsweep.feeders import InputError
 from faultsweep.learn import Cases, Phasors, classical_estimates
 from faultsweep.learn.baselines import METHODS, baseline_scores
 from faultsweep.simulate import simulate
-from hypothesis import given
-from hypothesis import strategies as st
-from small_feeders import FORK, FORK_ZONES, Z0, Z1, line, load, small_study
 
 BALANCED = np.exp(-2j * np.pi / 3 * np.arange(3))
 EMF, Z_SOURCE = 11_547.0, 0.2 + 2j

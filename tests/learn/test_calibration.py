@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from faultsweep.learn.calibration import Calibration
 from faultsweep.learn.network import softmax
 

@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+
 from faultsweep.learn import PaperZoneSvm, Phasors, experiments
 from faultsweep.learn.experiments import FEATURE_CASES, type_paper_study, zone_paper_study
 from faultsweep.simulate.plan import Plan

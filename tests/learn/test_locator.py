@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from learn.forked import main_database, main_model, new_faults, quick_locator, sweep
+
 from faultsweep.feeders import InputError
 from faultsweep.learn import PROTECTION, Instruments, Phasors, evaluate
-from learn.forked import main_database, main_model, new_faults, quick_locator, sweep
 
 EARTH = {"types": ["AG", "BG", "CG"]}
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from learn.forked import main_database, main_model, new_faults
+
 from faultsweep.feeders import InputError
 from faultsweep.learn import Phasors, load_model
-from learn.forked import main_database, main_model, new_faults
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 # A 2 ohm BG fault in the middle of line.north1 of fork.dss, 6 km from the source.

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from faultsweep.feeders import InputError
 from faultsweep.learn import EXACT, Instruments, Phasors
 

@@ -3,11 +3,12 @@ import tomllib
 
 import numpy as np
 import pytest
+from small_feeders import FORK, FORK_ZONES, VARIED, feeder_file, line, small_study
+
 from faultsweep.feeders import InputError
 from faultsweep.learn import evaluate, place_meters, placement_sections, train
 from faultsweep.simulate import load_study, simulate
 from faultsweep.simulate.plan import Plan
-from small_feeders import FORK, FORK_ZONES, VARIED, feeder_file, line, small_study
 
 
 def test_a_meter_on_one_twin_ends_the_doubt_and_a_locator_confirms_it(tmp_path):

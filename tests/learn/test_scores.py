@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from faultsweep.learn.scores import Confusion, calibration_error, commonest, distance_scores
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from faultsweep.learn.svm import Svm
 from sklearn.svm import SVC
+
+from faultsweep.learn.svm import Svm
 
 
 @pytest.mark.parametrize("classes", [2, 3, 6])

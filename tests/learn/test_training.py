@@ -2,11 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from learn.forked import main_database, main_model, new_faults, sweep
+from sklearn.base import clone, is_classifier
+
 from faultsweep.feeders import InputError
 from faultsweep.feeders.builtin import DG66_FAULT_BUSES
 from faultsweep.learn import Cases, Locator, Phasors, TypeClassifier, evaluate, train, training
-from learn.forked import main_database, main_model, new_faults, sweep
-from sklearn.base import clone, is_classifier
 
 
 def test_the_type_classifier_names_every_type_and_answers_none():

@@ -5,13 +5,14 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from small_feeders import FORK, FORK_ZONES, VARIED, line, small_study
+
 from faultsweep.feeders import InputError
 from faultsweep.learn import evaluate, train
 from faultsweep.report.evaluation import write_report
 from faultsweep.report.evaluation_feeder import error_km_by_line, wrong_by_line
 from faultsweep.report.evaluation_layout import lay_out
 from faultsweep.simulate import simulate
-from small_feeders import FORK, FORK_ZONES, VARIED, line, small_study
 
 HOSTILE = "<script>$x$ & é"
 

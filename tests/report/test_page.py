@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
+
 from faultsweep.feeders.errors import InputError
 from faultsweep.report.page import Page
 

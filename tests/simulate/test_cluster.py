@@ -7,8 +7,9 @@ import sys
 
 import pytest
 from distributed import Client
-from faultsweep.simulate import simulate
 from sweeps import assert_same, study_file
+
+from faultsweep.simulate import simulate
 
 
 @pytest.fixture(scope="module")

@@ -6,12 +6,13 @@ import h5py
 import numpy as np
 import pytest
 import xarray
-from faultsweep import InputError
-from faultsweep.simulate import Database, check_database, make_study, simulate
-from faultsweep.simulate.storage.schema import ARRAYS
 from hypothesis import given
 from hypothesis import strategies as st
 from sweeps import study_file
+
+from faultsweep import InputError
+from faultsweep.simulate import Database, check_database, make_study, simulate
+from faultsweep.simulate.storage.schema import ARRAYS
 
 FROZEN = Path(__file__).parents[1] / "frozen" / "database_1.h5"
 

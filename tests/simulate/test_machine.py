@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.optimize import fsolve
+
 from faultsweep.learn.assets.examples import LOADS
 from faultsweep.simulate.machine import run_generators
-from scipy.optimize import fsolve
 
 RATE_HZ = 1250
 LOADED = LOADS["loaded"]

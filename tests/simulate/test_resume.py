@@ -6,9 +6,10 @@ import time
 
 import numpy as np
 import pytest
+from sweeps import assert_same, start, study_file
+
 from faultsweep import InputError
 from faultsweep.simulate import simulate
-from sweeps import assert_same, start, study_file
 
 CONDITIONS = 5000
 CASES = 6 * CONDITIONS

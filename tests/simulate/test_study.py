@@ -1,12 +1,13 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from faultsweep import InputError
 from faultsweep.feeders import read_feeder
 from faultsweep.simulate import load_study, make_study
 from faultsweep.simulate.plan import Plan
-from hypothesis import given
-from hypothesis import strategies as st
 
 RURAL = read_feeder("rural75")
 CLEAN = 'feeder = "rural75"\n[faults]\ntypes = ["AG", "CA"]\nbuses = ["15"]\nresistance_ohm = [0, 10]\n'

@@ -3,14 +3,15 @@ from itertools import product
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sweeps import assert_same, study_file
+
 from faultsweep import InputError
 from faultsweep.feeders import read_feeder
 from faultsweep.simulate import Database, estimate, load_study, make_study, simulate
 from faultsweep.simulate.blocks import solve_block
 from faultsweep.simulate.job import Job
-from hypothesis import given
-from hypothesis import strategies as st
-from sweeps import assert_same, study_file
 
 RURAL = read_feeder("rural75")
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pandapower as pp
 import pytest
+from validation.nets import END, MID, substation
+
 from faultsweep.feeders import read_feeder
 from faultsweep.simulate.study import Switching
 from faultsweep.simulate.topology import trace
-from validation.nets import END, MID, substation
 
 
 def dead_buses(circuit, **state):

@@ -2,11 +2,12 @@ from collections import Counter
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from faultsweep import InputError
 from faultsweep.feeders import read_feeder
 from faultsweep.simulate.zones import with_zones, zone_names
-from hypothesis import given
-from hypothesis import strategies as st
 
 RURAL = read_feeder("rural75")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import opendssdirect
+
 from faultsweep.simulate import make_study, simulate
 
 TIGHT = "set tolerance=1e-10 maxiterations=2000 maxcontroliter=200"

@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandapower as pp
 import pandas as pd
-from faultsweep.feeders import dg66, read_feeder, rural75
-from faultsweep.simulate import make_study, simulate
 from pandapower import networks
 from pandapower.shortcircuit import calc_sc
 from validation import nets
 from validation.nets import END, HV, MID, MV, built_once, edited, having, substation, tap
+
+from faultsweep.feeders import dg66, read_feeder, rural75
+from faultsweep.simulate import make_study, simulate
 
 LOSSES = {"pfe_kw": 20.0, "i0_percent": 0.4}
 CORE = {"vk0_percent": 9.0, "vkr0_percent": 0.6, "mag0_percent": 400.0, "mag0_rx": 0.3}

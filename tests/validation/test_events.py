@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from faultsweep.simulate import make_study, simulate
 from opendssdirect import dss
+
+from faultsweep.simulate import make_study, simulate
 
 FEEDER = """
 new circuit.events basekv=12.47 mvasc3=100 mvasc1=80

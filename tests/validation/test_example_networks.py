@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from faultsweep.simulate import make_study, simulate
 from pandapower import networks
 from validation.pandapower_cases import case33bw, european_lv, oberrhein
+
+from faultsweep.simulate import make_study, simulate
 
 MAKERS = [
     networks.create_cigre_network_mv,

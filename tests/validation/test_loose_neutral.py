@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from faultsweep.simulate import make_study, simulate
 from validation.nets import MID, edited, having, substation
 from validation.opendss_reference import compare
+
+from faultsweep.simulate import make_study, simulate
 
 DELTA = """
 New Circuit.delta basekv=115

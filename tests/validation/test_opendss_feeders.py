@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from validation.opendss_reference import Reference, compare
+
 from faultsweep.feeders.controls import Regulator
 from faultsweep.simulate import make_study, simulate
 from faultsweep.simulate.conditions import ConditionTable
@@ -11,7 +13,6 @@ from faultsweep.simulate.meters import find_meters
 from faultsweep.simulate.solver.network import Network
 from faultsweep.simulate.study import Switching
 from faultsweep.simulate.topology import trace
-from validation.opendss_reference import Reference, compare
 
 CASES = Path(__file__).with_name("opendss_cases")
 TOLERANCE = 1e-4

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from faultsweep.simulate import make_study, simulate
 from validation.pandapower_cases import COMPARISONS
+
+from faultsweep.simulate import make_study, simulate
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pandapower")
 EACH = [

@@ -11,12 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from faultsweep.feeders import dg66, rural75
-from faultsweep.simulate import make_study, simulate
 from validation import nets
 from validation.nets import END, HV, MID, MV, edited, having, ring, substation, tap
 from validation.twin import Twin
 from validation.twin_script import rows
+
+from faultsweep.feeders import dg66, rural75
+from faultsweep.simulate import make_study, simulate
 
 TYPES = ["AG", "BG", "CG", "AB", "BC", "CA", "ABG", "BCG", "CAG", "ABC", "ABCG"]
 BOLTED_OHM = 1e-6  # OpenDSS has no fault of 0 ohm

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 import pandapower as pp
-from faultsweep.feeders import dg66, rural75
-from faultsweep.simulate import make_study, simulate
 from scipy import signal
 from validation.nets import OVERHEAD
 from validation.spice import Spice
+
+from faultsweep.feeders import dg66, rural75
+from faultsweep.simulate import make_study, simulate
 
 KV, SOURCE_OHM, LINE_KM = 66.0, 1.1 * 66.0**2 / 500 * (0.05 + 1j) / math.hypot(0.05, 1), 100.0
 

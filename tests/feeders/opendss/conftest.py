@@ -1,4 +1,5 @@
 import pytest
+
 from faultsweep.feeders import read_feeder
 
 FEEDER = """\

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from faultsweep.feeders import InputError, read_feeder
 from faultsweep.feeders.circuit import ABSENT
 from faultsweep.feeders.opendss import transformers

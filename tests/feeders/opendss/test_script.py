@@ -2,6 +2,7 @@ from pathlib import Path
 
 import opendssdirect
 import pytest
+
 from faultsweep.feeders import InputError, read_feeder
 from faultsweep.feeders.opendss import script
 

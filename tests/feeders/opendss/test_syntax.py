@@ -2,11 +2,12 @@ from itertools import pairwise
 
 import opendssdirect
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from faultsweep.feeders import InputError
 from faultsweep.feeders.opendss.paths import locate
 from faultsweep.feeders.opendss.syntax import named, parameters, quoted
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 WORDS = st.text("ab1./", min_size=1, max_size=4) | st.sampled_from(['"a b"', "[1, 2 | 3]", "(a=b)", "{!}", "'//'"])
 GAPS = st.sampled_from([" ", "\t", ",", " , ", "=", " = ", " !", " //"])

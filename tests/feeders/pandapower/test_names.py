@@ -1,9 +1,10 @@
 import math
 
-from faultsweep.feeders.pandapower.names import unique_names
-from faultsweep.feeders.pandapower.tables import Table
 from hypothesis import given
 from hypothesis import strategies as st
+
+from faultsweep.feeders.pandapower.names import unique_names
+from faultsweep.feeders.pandapower.tables import Table
 
 
 def named(**tables):

@@ -7,14 +7,15 @@ import numpy as np
 import pandapower as pp
 import pandas as pd
 import pytest
-from faultsweep.feeders import InputError, read_feeder
-from faultsweep.feeders.pandapower import reader
-from faultsweep.feeders.pandapower.tables import Table, from_memory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandapower.control import ConstControl, DiscreteTapControl
 from validation import nets
 from validation.nets import END, HV, MID, MV, edited, having, substation, tap
+
+from faultsweep.feeders import InputError, read_feeder
+from faultsweep.feeders.pandapower import reader
+from faultsweep.feeders.pandapower.tables import Table, from_memory
 
 ODD_VALUES = [None, "", "x", "1,5", -1, 0, 1, 1e-300, 1e-12, 1e15, 1e308, 10**400, math.nan, [], {}, True]
 

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from faultsweep.feeders import InputError, read_feeder
 from faultsweep.simulate import make_study, simulate
 

@@ -4,10 +4,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from faultsweep.feeders.errors import InputError
-from faultsweep.learn.assets import example_log, mine_events
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from faultsweep.feeders.errors import InputError
+from faultsweep.learn.assets import example_log, mine_events
 
 START = pd.Timestamp("2024-01-01")
 HOURS = {"before_1d": -24, "before_7d": -168, "before_30d": -720, "after_1h": 1, "after_1d": 24, "after_7d": 168}

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from faultsweep.feeders.errors import InputError
 from faultsweep.learn.assets import Recording, assess_machine, example_recordings
 from faultsweep.learn.assets.channels import choose_channels
 from faultsweep.learn.assets.examples import true_conditions
 from faultsweep.learn.assets.signatures import signature
-from hypothesis import given
-from hypothesis import strategies as st
 
 TURN = np.exp(-2j * np.pi / 3 * np.arange(3))
 

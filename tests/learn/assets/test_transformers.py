@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 from faultsweep.feeders.errors import InputError
 from faultsweep.learn.assets import example_fleet, score_transformers
 from faultsweep.learn.assets.fleet import prepare_units

@@ -4,6 +4,7 @@ import csv
 from dataclasses import replace
 
 import numpy as np
+
 from faultsweep.learn.records import Channel, diagnose, read_record
 from faultsweep.learn.records.classifier import relabelled
 

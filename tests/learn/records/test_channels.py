@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from learn.records.waves import HEALTHY, faulted, record
+
 from faultsweep.feeders import InputError
 from faultsweep.learn.records import Channel, diagnose
-from learn.records.waves import HEALTHY, faulted, record
 
 FAULT = record((0.1, faulted("CG")))
 

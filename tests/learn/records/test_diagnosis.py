@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from faultsweep.learn.records import diagnose
-from faultsweep.learn.records.classifier import TYPES, relabelled
-from faultsweep.simulate.export.recorder import saturated
 from hypothesis import given
 from hypothesis import strategies as st
 from learn.records.waves import BALANCED, EMF, HEALTHY, LOAD, OPEN, SOURCE, faulted, record
+
+from faultsweep.learn.records import diagnose
+from faultsweep.learn.records.classifier import TYPES, relabelled
+from faultsweep.simulate.export.recorder import saturated
 
 FAULTS = TYPES[:-1]
 DEAD = np.zeros(6)

@@ -1,8 +1,9 @@
 from dataclasses import replace
 
 import pytest
-from faultsweep.learn.records import diagnose
 from learn.records.public import labelled, versions
+
+from faultsweep.learn.records import diagnose
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,11 @@
 import comtrade
 import numpy as np
 import pytest
-from faultsweep.feeders import InputError
-from faultsweep.learn.records import diagnose, read_record
 from hypothesis import given
 from hypothesis import strategies as st
+
+from faultsweep.feeders import InputError
+from faultsweep.learn.records import diagnose, read_record
 
 STORED = np.array([[10, -20], [30, 40], [-50, 60], [70, -80]])
 PRIMARY = np.array([[6e3, 16e3, -24e3, 36e3], [-20, 40, 60, -80]])

@@ -1,4 +1,5 @@
 import numpy as np
+
 from faultsweep.learn.modelfile import read_model_file
 from faultsweep.learn.records.classifier import PATH, TYPES, type_probabilities
 from faultsweep.learn.records.training import NETWORKS, as_recorded, rebuild, simulated_readings

@@ -1,6 +1,7 @@
 """Records made from the closed form of a source behind an R-L line, for tests with a known answer."""
 
 import numpy as np
+
 from faultsweep.learn.records import Channel, Record
 
 BALANCED = np.exp(-2j * np.pi / 3 * np.arange(3))

@@ -2,6 +2,7 @@ import comtrade
 import numpy as np
 import pandas as pd
 import pytest
+
 from faultsweep.feeders import InputError
 from faultsweep.learn.records import read_record
 from faultsweep.simulate import make_study, simulate

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from faultsweep.simulate.export.recorder import saturated
 
 STEP_S = 1 / 20_000

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+
 from faultsweep.feeders import rural75
 from faultsweep.simulate import make_study, simulate
 from faultsweep.simulate.export import export_table, tables

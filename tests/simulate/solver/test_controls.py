@@ -1,10 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
-from faultsweep.feeders.controls import NO_COLUMN, CapacitorControl, Instrument, Regulator, Sensor, Target
-from faultsweep.simulate.solver.controls import settle
 from hypothesis import given
 from hypothesis import strategies as st
+
+from faultsweep.feeders.controls import NO_COLUMN, CapacitorControl, Instrument, Regulator, Sensor, Target
+from faultsweep.simulate.solver.controls import settle
 
 SENSOR, DIRECT = Sensor((0,), "element", (0,)), Instrument(((0, NO_COLUMN),), 1.0)
 REGULATOR = Regulator("tap", SENSOR, 0, DIRECT, DIRECT, Target(120, 2), 1 / 120, 0.00625, 0.9, 1.1, 16, delay_s=15)

@@ -1,9 +1,10 @@
 import numpy as np
-from faultsweep.simulate.solver.kernel import _OPTIONS, reciprocal
-from faultsweep.simulate.solver.lanes import WIDTH, as_lanes, pack
 from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
+
+from faultsweep.simulate.solver.kernel import _OPTIONS, reciprocal
+from faultsweep.simulate.solver.lanes import WIDTH, as_lanes, pack
 
 
 def arithmetic(a, b):

@@ -1,7 +1,8 @@
 import numpy as np
-from faultsweep.simulate.solver.sparse import analyse, factorise, select_inverse, slots_of, solve
 from hypothesis import given
 from hypothesis import strategies as st
+
+from faultsweep.simulate.solver.sparse import analyse, factorise, select_inverse, slots_of, solve
 
 
 @given(st.integers(1, 40), st.floats(0, 3), st.integers(0, 2**32))

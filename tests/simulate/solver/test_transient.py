@@ -3,16 +3,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from faultsweep.feeders import InputError
-from faultsweep.simulate import make_study, plan, simulate
-from faultsweep.simulate.blocks import solve_block
-from faultsweep.simulate.job import Job
-from faultsweep.simulate.solver import laplace, sections, transient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 from validation.nets import END, MID, having, ring
 from validation.waveform_cases import one_line, waves
+
+from faultsweep.feeders import InputError
+from faultsweep.simulate import make_study, plan, simulate
+from faultsweep.simulate.blocks import solve_block
+from faultsweep.simulate.job import Job
+from faultsweep.simulate.solver import laplace, sections, transient
 
 SCRIPTS = Path(__file__).parents[2] / "validation" / "opendss_cases"
 EVERYWHERE = {"buses": "all", "lines": "all", "types": ["AG", "BC", "ABC"], "resistance_ohm": 5}

@@ -3,9 +3,10 @@ import io
 import h5py
 import numpy as np
 import pytest
-from faultsweep.simulate.storage.checksum import fletcher32
 from hypothesis import example, given
 from hypothesis import strategies as st
+
+from faultsweep.simulate.storage.checksum import fletcher32
 
 
 def hdf5_checksum(chunk):
