@@ -6,6 +6,8 @@ Sweeps are timed by the wall clock, from the study to the finished file. `size` 
 """
 
 import json
+import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -18,6 +20,8 @@ import h5py
 import psutil
 
 from faultsweep.simulate import make_study, simulate
+from faultsweep.simulate.blocks import solve_block
+from faultsweep.simulate.job import Job
 
 CONDITIONS = {
     "load": {"min": 0.3, "max": 1.3},
@@ -46,7 +50,7 @@ def best_seconds(work, path, repeats=8):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
-        path.unlink()
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
     return min(times)
 
 
@@ -159,6 +163,12 @@ def write_study(path, conditions, faults):
     path.write_text("\n".join(['feeder = "rural75"', *keys]))
 
 
+def solving_seconds(job, first, cases):
+    start = time.perf_counter()
+    solve_block(job.plan, job.contents, job.plan.block(first, first + cases))
+    return time.perf_counter() - start
+
+
 def _condition_cost(folder, count):
     from generated_feeder import generated_feeder
 
@@ -166,12 +176,12 @@ def _condition_cost(folder, count):
     simulate(study(1), folder / "warm.h5", force=True).close()
     start = time.perf_counter()
     circuit = make_study(path, faults=AT_BUSES).circuit
-    read_s, seconds = time.perf_counter() - start, []
-    for conditions in (2, 12):
-        plan = make_study(circuit, conditions={"count": conditions, "load": [0.3]}, faults=AT_BUSES)
-        seconds.append(best_seconds(lambda p=plan: simulate(p, folder / "n.h5", workers=1).close(), folder / "n.h5", 2))
-    each_s = (seconds[1] - seconds[0]) / 10
-    times = (f"{read_s:.2f}", f"{seconds[0] - 2 * each_s:.2f}", f"{each_s * 1e3:.0f}", f"{each_s / count * 1e6:.1f}")
+    read = time.perf_counter()
+    job = Job(make_study(circuit, conditions={"count": 8, "load": {"min": 0.3, "max": 0.5}}, faults=AT_BUSES))
+    prepared, cases = time.perf_counter(), job.plan.case_count // 8
+    seconds = [solving_seconds(job, first, cases) for first in range(0, 8 * cases, cases)]
+    each_s = statistics.median(seconds)
+    times = (f"{read - start:.2f}", f"{prepared - read:.2f}", f"{each_s * 1e3:.0f}", f"{each_s / count * 1e6:.1f}")
     return f"{count:,}", *times, f"{psutil.Process().memory_info().rss / 1e6:,.0f}"
 
 
@@ -186,25 +196,20 @@ def buses(folder):
 def cluster(folder):
     from distributed import Client, LocalCluster
 
-    from faultsweep.simulate.blocks import solve_block
-    from faultsweep.simulate.job import Job
-
-    plans = {"waveforms": study(100, waveforms={}), "phasors": study(4000)}
+    plans = {"waveforms": study(50, waveforms={}), "phasors": study(4000)}
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     rows = []
     with LocalCluster(**options, silence_logs=50) as workers, Client(workers, direct_to_workers=True) as client:
         for name, plan in plans.items():
-            local, remote = rate(folder, plan, 3, workers=2), rate(folder, plan, 3, client=client)
-            start = time.perf_counter()
-            cases = len(simulate(plan, folder / name, client=client, parts=2))
-            parts = cases / (time.perf_counter() - start)
+            turns = [(rate(folder, plan, 1, workers=2), rate(folder, plan, 1, client=client)) for _ in range(4)]
+            local, remote = map(max, zip(*turns, strict=True))
+            parts = rate(folder, plan, 3, client=client, parts=2)
             busy = time.process_time()
             rate(folder, plan, 1, client=client)
             job = Job(plan)
             client_ms = (time.process_time() - busy) / job.block_count * 1e3
-            start = time.perf_counter()
-            solve_block(job.plan, job.contents, job.plan.block(0, job.block_cases[0]))
-            costs = (job.block_cases[0] * job.case_bytes / 1e6, (time.perf_counter() - start) * 1e3, client_ms)
+            solving_ms = 1e3 * min(solving_seconds(job, 0, job.block_cases[0]) for _ in range(5))
+            costs = (job.block_cases[0] * job.case_bytes / 1e6, solving_ms, client_ms)
             shares = (f"{remote / local:.0%}", f"{parts / local:.0%}")
             rows.append((name, f"{local:,.0f}", *shares, *(f"{cost:.0f}" for cost in costs)))
     header = ["study", "two threads, cases/s", "two Dask workers", "with --parts", "MB a block", "solving it, ms"]

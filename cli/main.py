@@ -1,6 +1,7 @@
 """The `faultsweep` command: choose the subcommand, and turn its outcome into an exit status."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -54,3 +55,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("faultsweep: interrupted.", file=sys.stderr)
         return 130
+
+
+def script() -> None:
+    """`main`, in a process of its own."""
+    # Importing and compiling make millions of long-lived objects, which the collector would search again and again.
+    gc.set_threshold(200_000)
+    sys.exit(main())

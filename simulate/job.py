@@ -8,17 +8,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
 from .blocks import empty_arrays, solve_block
 from .contents import describe
+from .memory import keep_freed_memory
 from .plan import Plan
 from .storage.hdf import part_name
 from .storage.skeleton import CHECKSUM_BYTES
 from .storage.writer import Block, Writer
 from .study import Study
-
-KEPT_BYTES = 31 * 2**20
 
 # Solves the blocks and hands each to the writer; yields each once it is written.
 Runner = Callable[["Job", Writer, Iterable[Block]], Iterator[Block]]
@@ -26,6 +23,7 @@ Runner = Callable[["Job", Writer, Iterable[Block]], Iterator[Block]]
 
 class Job:
     def __init__(self, study: Study, parts: int | None = None) -> None:
+        keep_freed_memory()
         self.plan = Plan(study)
         self.contents = contents = describe(self.plan)
         self.parts = self.plan.parts(parts or 1)
@@ -60,8 +58,6 @@ class Job:
 def on_threads(workers: int) -> Runner:
     def run(job: Job, writer: Writer, blocks: Iterable[Block]) -> Iterator[Block]:
         own = threading.local()
-        # Once it has seen so large a block freed, glibc keeps each batch's arrays instead of faulting them in again.
-        np.empty(KEPT_BYTES, np.uint8)
 
         def work(block: Block) -> Block:
             if not hasattr(own, "room"):  # fresh memory costs as much as filling it

@@ -48,10 +48,12 @@ def solve_faults(
     out: Results,
 ) -> None:
     """Fill `out` for the cases that are faults. `first` is the condition_index of the batch's first row."""
-    coupling = network.inverters.couple(before.v, before.y, view.factors, network.meters, view.transfer)
+    inverters, coupling = network.inverters, None  # with None, the kernel is compiled without their iteration
+    if len(inverters):
+        coupling = inverters.couple(before.v, before.y, view.factors, network.meters, view.transfer)
     states = (before.v, before.readings, view.z, view.transfer, 2j * np.pi * operating.frequency_hz)
     meters = empty_lanes(network.readings // 6, BEFORE + 1)
-    scratch = (new_site(network.readings), meters, new_nearby(len(network.inverters)))
+    scratch = (new_site(network.readings), meters, new_nearby(len(inverters)))
     _solve(network.places, states, operating.line_impedance, coupling, cases, first, scratch, out)
 
 
@@ -115,13 +117,12 @@ def _anywhere(
     stop: int,
     meters: Lanes,
     out: Results,
-    coupling: Coupling,
+    coupling: Coupling | None,
     row: int,
     nearby: Nearby,
 ) -> None:
-    on_line, inverters = cases.line_index[start] >= 0, len(nearby.changes)
+    on_line, drawn = cases.line_index[start] >= 0, site.drawn[0]
     passes, last_p, t = charging_passes(site) if on_line else 0, -1.0, as_lanes(meters)
-    drawn, effects = site.drawn[0], as_lanes(coupling.readings)
     for case in range(np.uint64(start), np.uint64(stop)):
         if on_line and cases.position[case] != last_p:
             last_p = np.float64(cases.position[case])
@@ -129,9 +130,9 @@ def _anywhere(
         rounds = np.int64(0)
         while True:
             i = _draw(site, cases, case, passes)
-            if not inverters or rounds == MOST_ROUNDS:
+            if coupling is None:
                 break
-            if adjust(coupling, row, nearby, rounds, drawn[: 6 if on_line else 3], site.v[1]):
+            if rounds == MOST_ROUNDS or adjust(coupling, row, nearby, rounds, drawn[: 6 if on_line else 3], site.v[1]):
                 break
             rounds += 1
         out.i_short[case, 0], out.i_short[case, 1], out.i_short[case, 2] = i
@@ -140,10 +141,11 @@ def _anywhere(
             total = t[meter, BEFORE] - t[meter, 0] * drawn[0] - t[meter, 1] * drawn[1] - t[meter, 2] * drawn[2]
             if on_line:
                 total -= t[meter, 3] * drawn[3] + t[meter, 4] * drawn[4] + t[meter, 5] * drawn[5]
-            for unit in range(inverters):
-                total += scaled(effects[row, unit, meter], nearby.changes[unit])
+            if coupling is not None:
+                for unit in range(len(nearby.changes)):
+                    total += scaled(as_lanes(coupling.readings)[row, unit, meter], nearby.changes[unit])
             _keep(out, case, meter, total)
-        if inverters:
+        if coupling is not None:
             for port in range(6):
                 site.v[1, port] = site.v[0, port]
             reset(nearby)
@@ -154,7 +156,7 @@ def _solve(
     places: Places,
     states: tuple[Complex, Complex, Complex, Complex, Complex],
     line_impedance: Real,
-    coupling: Coupling,
+    coupling: Coupling | None,
     cases: FaultCases,
     first: int,
     scratch: tuple[Site, Lanes, Nearby],
@@ -181,8 +183,9 @@ def _solve(
         for port in range(6):
             node = places.nodes[place, port]
             site.v[0, port], site.v[1, port], site.drawn[1, port] = v[row, node], v[row, node], 0.0
-            load_port(coupling, row, node, port, nearby)
-        if line < 0 and not len(nearby.changes):
+            if coupling is not None:
+                load_port(coupling, row, node, port, nearby)
+        if line < 0 and coupling is None:
             _at_bus(site, cases, start, stop, meters, out)
         else:
             _anywhere(site, cases, start, stop, meters, out, coupling, row, nearby)

@@ -11,7 +11,7 @@ from ...feeders.arrays import Complex, Index, Real
 from ...feeders.errors import InputError
 from .admittance import Terms
 from .kernel import inner, scaled, subroutine
-from .lanes import STORED, WIDTH, Lanes, pack
+from .lanes import WIDTH, Lanes, pack
 from .loadflow import DEAD_PU, LoadFlow
 from .sparse import solve
 
@@ -111,10 +111,7 @@ class Inverters:
 
     def couple(self, v: Complex, y: Complex, factors: Complex, meters: Terms, transfer: Complex) -> Coupling:
         """`v` and `y` are from before the fault; `factors` and `transfer` from during it."""
-        batch, readings, size = transfer.shape
-        if not len(self):
-            nodes, none = np.empty((batch, 0, size), complex), np.empty((batch, 0, 0), np.float32)
-            return Coupling(nodes, np.empty((batch, 0, 0), STORED), none, nodes, np.empty((batch, 0)))
+        batch, readings, _ = transfer.shape
         amperes, weights = self.patterns(v, y)
         drops, senses = self.at_nodes(amperes), self.at_nodes(weights)
         solve(self.nodal.pattern, factors, drops, False)
