@@ -54,15 +54,16 @@ def commands():
     yield "`--help`", run("--help"), "limit", 0.5
     yield "`simulate`, the first run, compiling", run(sweep, repeats=1, NUMBA_CACHE_DIR="empty"), "limit", 20
     yield "`simulate`, the zone paper's 75,000 faults", run(sweep), "limit", 8
-    yield "`simulate --dry-run`", run(f"{sweep} --dry-run"), "limit", 8
+    yield "`simulate --dry-run`", run(f"{sweep} --dry-run"), "`simulate`, above", run(sweep)
     yield "`info`, 7.5 million cases", run("info large.h5"), "limit", 0.5
     yield "`info --check`, the same", run("info large.h5 --check"), "h5py reading it", seconds(read_all)
     yield "the smoke study: `simulate`, `train zone`, `evaluate`", run(*smoke, repeats=1), "limit", 20
     yield "`info`, a model", run("info m.h5"), "limit", 0.5
     yield "`info`, a feeder of 10,000 buses", run("info big.dss"), "OpenDSS's fault study", seconds(fault_study, 1)
-    yield "`init`, rural75", run("init --force"), "limit", 8
-    yield "`init`, 10,000 buses", run("init --feeder big.dss --force", repeats=1), "limit", 8
-    yield "`demo`", run("demo", repeats=1), "limit", 100
+    yield "`init`, rural75", run("init --force"), "`simulate`, above", run(sweep)
+    large = run("init --feeder big.dss --force", repeats=1)
+    yield "`init`, 10,000 buses", large, "OpenDSS reading it", seconds(compile_script)
+    yield "`demo`", run("demo", repeats=1), "limit, with compiling", 120
 
 
 def read_all(names=None):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,7 +60,7 @@ def _from_phasor(
     nodes: Sequence[int], incidence: ArrayLike, value: ArrayLike, frequency_hz: float, is_impedance: bool
 ) -> Stamp:
     branches = np.atleast_2d(np.asarray(incidence, float))
-    matrix = np.asarray(value, complex)
+    matrix: Any = np.asarray(value, complex)
     if matrix.ndim < 2:
         matrix = np.eye(len(branches)) * matrix
     omega = 2 * np.pi * frequency_hz

@@ -59,7 +59,7 @@ def _listed(item: Any) -> list[Any]:
 
 
 def _number(item: Any, where: str, rule: Rule) -> float:
-    if isinstance(item, bool) or not isinstance(item, Real) or not (item < 1e300 and -item < 1e300):
+    if isinstance(item, bool) or not isinstance(item, Real) or not item < 1e300 or item <= -1e300:
         raise InputError(f"{where} is {item!r}. Expected a finite number, without quotes.")
     number, least, most = float(item), rule["least"], rule["most"]
     if number < least or number > most or (rule["above"] and number == least):

@@ -176,7 +176,7 @@ def _phasors(instrument: Instrument, measured: Complex) -> Complex:
     with_earth = np.zeros((len(measured), measured.shape[1] + 1), complex)
     with_earth[:, :-1] = measured
     high, low = zip(*instrument.columns, strict=True)
-    return (with_earth.take(high, axis=1) - with_earth.take(low, axis=1)) / instrument.ratio
+    return np.divide(with_earth.take(high, axis=1) - with_earth.take(low, axis=1), instrument.ratio)
 
 
 def _magnitude(instrument: Instrument, measured: Complex) -> Real:

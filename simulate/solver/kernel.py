@@ -35,7 +35,8 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Callable[..., Any], forceinline: bool = False) -> Callable[..., Any]:
     """Called by kernels only, so it is numba that checks its arguments. It is compiled once, however many call it."""
-    return numba.njit(**_OPTIONS | {"forceinline": forceinline, "no_cpython_wrapper": True})(function)
+    options: dict[str, Any] = {**_OPTIONS, "forceinline": forceinline, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 def inner(function: Callable[..., Any]) -> Callable[..., Any]:
