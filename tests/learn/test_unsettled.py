@@ -1,5 +1,7 @@
 import json
 
+import numpy as np
+
 from faultsweep.learn import evaluate, train
 from faultsweep.simulate import make_study, simulate
 from faultsweep.simulate.solver.inverters import Inverters
@@ -13,12 +15,12 @@ new pvsystem.farm bus1=end kv=12.47 kva=3000 pmpp=3000
 
 
 def test_a_case_that_does_not_settle_is_marked_counted_and_left_out(tmp_path, monkeypatch, cli):
-    # No real network that we tried keeps the iteration from settling, so the inverter's effect is exaggerated.
+    # No real network that we tried keeps the iteration from settling, so the inverter's own effect is exaggerated.
     couple = Inverters.couple
 
     def exaggerated(*given):
         coupling = couple(*given)
-        return coupling._replace(mutual=coupling.mutual * 100)
+        return coupling._replace(mutual=np.full_like(coupling.mutual, 3))
 
     monkeypatch.setattr(Inverters, "couple", exaggerated)
     (tmp_path / "feeder.dss").write_text(FEEDER)
