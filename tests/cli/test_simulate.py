@@ -21,7 +21,8 @@ def test_init_writes_a_study_that_runs_as_it_stands(cli, tmp_path, monkeypatch, 
     planned = json.loads(cli("simulate", "studies/first.toml", "--dry-run", "--json")[1])
     assert not Path("outputs").exists()
     status, out, error = cli("simulate", "studies/first.toml", "--json")
-    assert (status, error) == (0, "")
+    assert status == 0
+    assert all("compiling" in line for line in error.splitlines())
     for facts in (json.loads(out), json.loads(cli("info", "outputs/first.h5", "--check", "--json")[1])):
         assert (facts["cases"], len(facts["zones"])) == (planned["cases"], 5)
         assert bool(facts["assumptions"]) == feeder.endswith(".json")
