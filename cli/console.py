@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -29,7 +30,10 @@ def show(args: argparse.Namespace, result: Any, text: str) -> None:
     """Print `result` as JSON under --json, else `text`."""
     output = json.dumps(_plain(result), indent=2) if args.json else text
     encoding = sys.stdout.encoding or "utf-8"
-    print(output.encode(encoding, "replace").decode(encoding))
+    try:
+        print(output.encode(encoding, "replace").decode(encoding), flush=True)
+    except BrokenPipeError:  # the reader has seen enough, as `head` does; the command keeps its own exit status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def counted(number: int, noun: str) -> str:

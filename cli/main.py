@@ -49,8 +49,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     try:
         return args.run(args)
-    except BrokenPipeError:  # the reader has seen enough, as `head` does
-        return 0
     except (InputError, OSError) as error:
         print(f"faultsweep: {error}", file=sys.stderr)
         return 2
