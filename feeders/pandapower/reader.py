@@ -11,6 +11,7 @@ from typing import Any
 from ...package.errors import InputError, first_few
 from ..circuit import Circuit, Element
 from . import branches, devices, sources
+from .mag0 import mag0_unit
 from .names import label, unique_names
 from .options import applied_options, refused_options
 from .phase_shifts import shifts_drive_current
@@ -62,7 +63,8 @@ def read_net(net: Mapping[str, Any], typical: bool) -> Circuit:
 
 
 def _read(net: dict[str, Any], origin: str, default_name: str, typical: bool) -> Circuit:
-    findings = Findings(origin, _version(net, origin))
+    version = _version(net, origin)
+    findings = Findings(origin, version, mag0_unit(net, version, origin))
     header = Row("net", None, default_name, net, findings)
     saved_options = Row("user_pf_options", None, default_name, net.get("user_pf_options") or {}, findings)
     if not isinstance(saved_options.cells, Mapping):

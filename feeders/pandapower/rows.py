@@ -7,6 +7,7 @@ from typing import Any, Literal
 from ...package.errors import InputError, first_few
 
 Sign = Literal["any", "positive", "not negative"]
+Mag0Unit = Literal["ratio", "percent", "unknown"]
 EXPECTED = {"any": "a number", "positive": "a number above 0", "not negative": "a number of 0 or more"}
 LARGEST = 1e15  # far beyond any real value, and small enough that no formula overflows
 LOWEST = {"any": -LARGEST, "positive": 1 / LARGEST, "not negative": 0.0}
@@ -18,6 +19,7 @@ class Findings:
 
     origin: str
     version: tuple[int, ...]  # of the pandapower that saved it
+    mag0_unit: Mag0Unit
     # The names of the elements, by (table, column, the rule that fills it) and by (table, sentence).
     gaps: dict[tuple[str, str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
     notes: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))

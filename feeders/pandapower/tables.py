@@ -17,6 +17,7 @@ REMEDY = "Expected a network saved by pandapower.to_json(net, path)."
 class Table:
     index: list[Any]
     rows: list[dict[str, Any]]
+    header: tuple[str, ...] = ()  # the columns, which an empty table has too
 
 
 def from_memory(net: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,7 +70,7 @@ def _saved_option(value: Any) -> Any:
 def _from_frame(frame: Any) -> Table:
     cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     columns = [str(column) for column in frame.columns]
-    return Table(frame.index.tolist(), [dict(zip(columns, row, strict=True)) for row in cells])
+    return Table(frame.index.tolist(), [dict(zip(columns, row, strict=True)) for row in cells], tuple(columns))
 
 
 def _from_saved_frame(saved: dict[str, Any], key: str, path: Path) -> Table:
@@ -80,6 +81,7 @@ def _from_saved_frame(saved: dict[str, Any], key: str, path: Path) -> Table:
             return Table(index, [{column: cells[label] for column, cells in frame.items()} for label in index])
         columns = [str(column) for column in frame["columns"]]
         pairs = list(zip(frame["index"], frame["data"], strict=True))
-        return Table([label for label, _ in pairs], [dict(zip(columns, row, strict=True)) for _, row in pairs])
+        rows = [dict(zip(columns, row, strict=True)) for _, row in pairs]
+        return Table([label for label, _ in pairs], rows, tuple(columns))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f'{path}: the table "{key}" is damaged, or is not held in the file. {REMEDY}') from None

@@ -15,6 +15,7 @@ from ..circuit import Element
 from ..stamps import Stamp, admittance, from_ratio, impedance
 from .clarke import ZERO, advanced
 from .earthing import neutral_ohm
+from .mag0 import mag0_ratio
 from .options import LoadFlowOptions
 from .rows import Row
 from .taps import Steps, characteristic, tap_factors
@@ -22,8 +23,6 @@ from .vector_groups import EARTHED, vector_group
 from .wiring import Wiring
 
 LOSS_TOLERANCE = 0.02  # the load losses of three pairs of windings may disagree by this share of the reactance
-MAG0_IN_PERCENT_SINCE = (3, 4)  # until this version, pandapower did not divide mag0_percent by 100
-LEAST_REAL_MAG0_PERCENT = 100  # a core's zero-sequence impedance is above that of the leakage
 Leg = tuple[Real, complex]  # a winding's voltage as (axis, node), all zeros if shorted; and its leakage impedance
 
 
@@ -153,16 +152,7 @@ def _zero_sequence(circuit: EquivalentCircuit, z0: complex) -> list[Stamp]:
     row, (high, low) = circuit.row, circuit.windings
 
     def magnetising() -> complex:
-        percent = row.needed("mag0_percent", 1000.0, sign="positive")
-        if row.has("mag0_percent") and row.findings.version < MAG0_IN_PERCENT_SINCE:
-            row.note("mag0_percent is read as a plain ratio, as by the pandapower before 3.4 that saved it")
-            percent *= 100
-        elif percent <= LEAST_REAL_MAG0_PERCENT:  # pandapower renews an older net's version, but not this column
-            row.note(
-                "mag0_percent is read as a percentage, which makes the core's impedance no more than Z0. If the net "
-                "was made by a pandapower before 3.4, multiply it by 100"
-            )
-        return from_ratio(abs(z0) * percent / 100, row.needed("mag0_rx", 0.0))
+        return from_ratio(abs(z0) * mag0_ratio(row), row.needed("mag0_rx", 0.0))
 
     def high_share() -> float:
         return _share(row, "si0_hv_partial", row.needed("si0_hv_partial", 0.9))

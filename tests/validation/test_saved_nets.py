@@ -5,8 +5,8 @@ from pathlib import Path
 import pandapower
 import pytest
 
-from faultsweep.feeders import read_feeder
-from faultsweep.simulate import make_study, simulate
+from faultsweep import InputError
+from faultsweep.simulate import make_study, simulate, stream
 
 NETS = Path(__file__).with_name("saved_nets")
 
@@ -43,6 +43,20 @@ def test_mag0_percent_is_a_ratio_in_a_net_of_version_3_3(solved):
     assert "mag0_percent is read as a plain ratio" in assumptions
 
 
-def test_an_old_mag0_percent_is_named_when_pandapower_has_renewed_the_version():
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_an_old_mag0_percent_is_refused_once_pandapower_has_renewed_the_version(tmp_path, is_saved_again):
     net = pandapower.from_json(str(NETS / "mag0_from_3_3.json"))
-    assert any("multiply it by 100" in each and '"T"' in each for each in read_feeder(net).assumptions)
+    net.asymmetric_sgen = net.asymmetric_sgen.drop(columns="sn_a_mva")  # as in the file with its empty tables
+
+    def earth_fault_a():
+        pandapower.to_json(net, str(tmp_path / "net.json"))
+        feeder = tmp_path / "net.json" if is_saved_again else net
+        study = make_study(feeder, faults={"buses": "mv", "types": "AG"}, conditions={"voltage_pu": 1.1})
+        return abs(next(iter(stream(study)))["i_short"][0, 0])
+
+    with pytest.raises(InputError, match=r'"T".*mag0_percent is 100.*mag0_unit'):
+        earth_fault_a()
+    net["mag0_unit"] = "ratio"
+    assert earth_fault_a() == pytest.approx(192, abs=0.5)
+    net["mag0_unit"] = "percent"
+    assert earth_fault_a() > 4000
