@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
+from ...package.arrays import Real
 from ...package.errors import InputError, first_few
 from ..length_units import KM_PER_UNIT
 from .engine import DssObject, Engine, private_engine, vocabulary
 from .syntax import named, quoted
+from .unit_evidence import UnitlessLine, fitting_units
 
 UNIT_PROPERTIES = ("units", "runits", "gmrunits", "radunits")
 NO_UNIT = 0.0
@@ -34,12 +37,23 @@ def km_per_unit(unit: str) -> float:
     return _KM_PER_CODE[code]
 
 
+class LineMatrices(NamedTuple):
+    """A line, and its matrices (conductor, conductor) over its whole length."""
+
+    item: DssObject
+    self_ohm: float  # the largest self impedance
+    r_ohm: Real
+    l_h: Real
+    g_s: Real
+    c_f: Real
+
+
 class LineLengths:
     """The length of each line in km. `edits` holds the properties that the script gave each, as it wrote them."""
 
     def __init__(self, engine: Engine, edits: Mapping[str, Sequence[str]], length_unit: str | None) -> None:
         self.length_unit = length_unit
-        self.taken_as_km: list[str] = []
+        self.assumptions: list[str] = []
         self._km_per_unit = {}
         for line in engine.items("line"):
             try:
@@ -47,32 +61,57 @@ class LineLengths:
             except InputError as error:
                 raise InputError(f"{line.name}: {error}") from None
 
-    def km(self, line: DssObject, self_ohm: float) -> float:
-        """`self_ohm` is the largest self impedance of its conductors, over its whole length."""
-        length = line.real("length")
-        if stated_km := self._km_per_unit[line.name]:
+    def km(self, lines: Sequence[LineMatrices]) -> list[float]:
+        """Of all the script's lines at once, since those without a unit are taken to share one."""
+        lengths = [line.item.real("length") for line in lines]
+        known_km = [self._known_km(line, length) for line, length in zip(lines, lengths, strict=True)]
+        unitless = {
+            line.item.name: UnitlessLine(length, line.l_h, line.c_f)
+            for line, length, km in zip(lines, lengths, known_km, strict=True)
+            if km is None
+        }
+        unit_km = KM_PER_UNIT[self._choose_unit(unitless)] if unitless else NO_UNIT
+        return [length * unit_km if km is None else km for length, km in zip(lengths, known_km, strict=True)]
+
+    def _known_km(self, line: LineMatrices, length: float) -> float | None:
+        if stated_km := self._km_per_unit[line.item.name]:
             return length * stated_km
-        is_too_light_for_km = self_ohm < LEAST_OHM_PER_UNIT * length
-        if line.integer("switch") or length == SWITCH_LENGTH or (is_too_light_for_km and length <= 1):
+        is_too_light_for_km = line.self_ohm < LEAST_OHM_PER_UNIT * length
+        if line.item.integer("switch") or length == SWITCH_LENGTH or (is_too_light_for_km and length <= 1):
             return CONNECTION_KM
         if self.length_unit:
             return length * KM_PER_UNIT[self.length_unit]
         if is_too_light_for_km:
             raise InputError(
-                f"{line.name} has length={length:g} with no unit, and too little impedance for km."
+                f"{line.item.name} has length={length:g} with no unit, and too little impedance for km."
                 ' State the unit, as length_unit = "ft" in the study or as --length-unit ft.'
             )
-        self.taken_as_km.append(line.name)
-        return length
+        return None
 
-    @property
-    def assumptions(self) -> list[str]:
-        if not self.taken_as_km:
-            return []
-        return [
-            f"The length of {first_few(self.taken_as_km)} has no unit, and is taken as km. If it is not, every distance"
-            " beyond is wrong: state the unit with length_unit in the study, or --length-unit."
-        ]
+    def _choose_unit(self, unitless: Mapping[str, UnitlessLine]) -> str:
+        """Of the units that fit their constants: the only one; or else that of the other lines; or else km."""
+        fitting = fitting_units(unitless.values())
+        stated_km = set(self._km_per_unit.values())
+        also_stated = [unit for unit in fitting or () if KM_PER_UNIT[unit] in stated_km]
+        if fitting is None:
+            unit, reason = "km", ""
+        elif len(fitting) == 1:
+            unit, reason = fitting[0], ", which alone fits the lines' inductance and capacitance"
+        elif len(also_stated) == 1:
+            unit, reason = also_stated[0], ", which fits the lines' inductance and is that of other lines"
+        elif "km" in fitting:
+            unit, reason = "km", ""
+        else:
+            raise InputError(
+                f"the length of {first_few(unitless)} has no unit, and no one unit fits the lines' inductance and "
+                'capacitance. Give each line its units, or state one for all, as length_unit = "kft" in the study or '
+                "as --length-unit kft."
+            )
+        self.assumptions.append(
+            f"The length of {first_few(unitless)} has no unit, and is taken as {unit}{reason}. If it is not, every "
+            "distance beyond is wrong: state the unit with length_unit in the study, or --length-unit."
+        )
+        return unit
 
 
 def _stated_km_per_unit(line: DssObject, edits: Sequence[str]) -> float:

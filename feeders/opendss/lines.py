@@ -7,7 +7,7 @@ import numpy as np
 
 from ..circuit import Bus, Line
 from .engine import DssObject, y_prims
-from .lengths import LineLengths
+from .lengths import LineLengths, LineMatrices
 from .netlist import Wired, without_noise
 
 
@@ -19,7 +19,7 @@ def read_lines(
     for each in wired:
         by_width[each.width].append(each)
     omega = 2 * np.pi * frequency_hz
-    lines = {}
+    by_name = {}
     for width, group in by_width.items():
         y_s = y_prims([each.item for each in group])
         series_s = -y_s[:, :width, width:]
@@ -28,21 +28,30 @@ def read_lines(
         z_ohm = without_noise(z_ohm, abs(z_ohm).max(axis=(1, 2), keepdims=True))
         matrices = z_ohm.real.copy(), z_ohm.imag / omega, shunt_s.real.copy(), shunt_s.imag / omega
         largest_self_ohm = abs(z_ohm.diagonal(axis1=1, axis2=2)).max(axis=1).tolist()
-        for each, self_ohm, *rlgc in zip(group, largest_self_ohm, *matrices, strict=True):
-            item = each.item
-            first, second = each.terminals(buses)
-            length_km = lengths.km(item, self_ohm)
-            ends = each.nodes[:width], each.nodes[width:]
-            lines[item.name] = Line(
-                item.name,
-                (first, second),
-                *ends,
-                length_km,
-                *rlgc,
-                in_service=each.in_service,
-                conductor=_conductor(item),
-            )
-    return tuple(lines[each.item.name] for each in wired)
+        for each, *values in zip(group, largest_self_ohm, *matrices, strict=True):
+            by_name[each.item.name] = LineMatrices(each.item, *values)
+    in_order = [by_name[each.item.name] for each in wired]
+    return tuple(
+        _line(each, own, length_km, buses)
+        for each, own, length_km in zip(wired, in_order, lengths.km(in_order), strict=True)
+    )
+
+
+def _line(wired: Wired, matrices: LineMatrices, length_km: float, buses: Sequence[Bus]) -> Line:
+    first, second = wired.terminals(buses)
+    return Line(
+        wired.item.name,
+        (first, second),
+        wired.nodes[: wired.width],
+        wired.nodes[wired.width :],
+        length_km,
+        matrices.r_ohm,
+        matrices.l_h,
+        matrices.g_s,
+        matrices.c_f,
+        in_service=wired.in_service,
+        conductor=_conductor(wired.item),
+    )
 
 
 def _conductor(line: DssObject) -> str | None:

@@ -1,3 +1,6 @@
+import re
+import shutil
+
 import numpy as np
 import pytest
 
@@ -5,7 +8,7 @@ from faultsweep.feeders import InputError, read_feeder
 from faultsweep.simulate import load_study
 from faultsweep.simulate.study.starter import starter_study
 
-CODES = "New Linecode.code units=mi\nNew Linecode.bare r1=0.05 x1=0.04\n"
+CODES = "New Linecode.code units=mi\nNew Linecode.bare r1=0.05 x1=0.1\n"
 MORE = "New Line.more bus1=end bus2=far "
 
 
@@ -54,3 +57,39 @@ def test_lengths_that_cannot_be_km_are_refused_until_a_study_states_their_unit(r
         read(MORE + "length=820 r1=1e-4 x1=1e-4 r0=2e-4 x0=3e-4")
     starter_study(tmp_path / "master.dss", tmp_path / "study.toml", length_unit="ft")
     assert load_study(tmp_path / "study.toml").circuit.lines[1].length_km == pytest.approx(0.249936)
+
+
+@pytest.mark.parametrize(
+    ("constants", "unit_km"),
+    [
+        ("r1=0.19 x1=0.39 c1=11", 1),  # one overhead line in km, in kft and in miles
+        ("r1=0.058 x1=0.119 c1=3.35", 0.3048),
+        ("r1=0.306 x1=0.628 c1=17.7", 1.609344),
+        ("r1=0.306 x1=0.628", 1.609344),
+        ("r1=0.16 x1=0.14 c1=270", 1),  # one cable
+        ("r1=0.049 x1=0.043 c1=82", 0.3048),
+        ("r1=0.058 x1=0.119\nEdit Line.main units=kft", 0.3048),
+        ("r1=0.058 x1=0.119", 1),  # it may be a cable
+    ],
+)
+def test_a_unit_that_is_left_out_shows_in_the_constants(read, constants, unit_km):
+    circuit = read(MORE + "length=3 " + constants)
+    assert circuit.lines[1].length_km == pytest.approx(3 * unit_km)
+    assert '"line.more" has no unit' in circuit.assumptions[0]
+
+
+def test_lines_in_two_unstated_units_are_refused(read):
+    with pytest.raises(InputError, match="no one unit fits"):
+        read(MORE + "length=3 r1=0.058 x1=0.119 c1=3.35\nNew Line.x bus1=far bus2=x length=3 r1=0.3 x1=0.63 c1=17.7")
+
+
+@pytest.mark.parametrize("script", ["34Bus/ieee34Mod1.dss", "123Bus/IEEE123Master.dss"])
+def test_ieee_feeders_keep_their_lengths_when_their_units_are_deleted(data, tmp_path, script):
+    folder = script.split("/")[0]
+    shutil.copytree(data / "opendss" / folder, tmp_path / folder, copy_function=shutil.copyfile)
+    shutil.copyfile(data / "opendss" / "IEEELineCodes.DSS", tmp_path / "IEEELineCodes.DSS")
+    for path in tmp_path.rglob("*.[dD][sS][sS]"):
+        path.write_text(re.sub(r"(?i)units\s*=\s*kft", "", path.read_text("latin-1")), "latin-1")
+    stated, bare = (read_feeder(root / script) for root in (data / "opendss", tmp_path))
+    assert any("is taken as kft" in each for each in bare.assumptions)
+    assert [line.length_km for line in bare.lines] == pytest.approx([line.length_km for line in stated.lines])
