@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields, replace
 
+from ...feeders.circuit import Circuit
 from ...package.errors import InputError, first_few
 from ...package.fault_types import BY_CODE, BY_NAME, THE_TEN
 from .keys import Faults
@@ -49,6 +50,15 @@ def _refuse_idle_keys(faults: Faults) -> None:
         raise InputError(
             f'[faults] inverter_model = "iec60909" is for short circuits, and types has {first_few(breaks)}. '
             "Give the open conductors a study of their own."
+        )
+
+
+def refuse_idle_inverter_model(faults: Faults, circuit: Circuit) -> None:
+    """Whoever chooses a model expects it to act, and may have generators that were not read as inverters."""
+    if faults.inverter_model != Faults.inverter_model and all(each.kind != "inverter" for each in circuit.devices):
+        raise InputError(
+            "[faults] inverter_model does nothing, since the feeder has no inverter. Leave it out, or add one: an sgen "
+            "or storage in pandapower; a PVSystem, Storage or Generator of model 7 in OpenDSS."
         )
 
 

@@ -18,7 +18,7 @@ from ...package.arguments import whole_number
 from ...package.errors import InputError
 from .checking import known_keys, name_list, names_or_all
 from .condition_rows import with_rows
-from .fault_mix import with_mix
+from .fault_mix import refuse_idle_inverter_model, with_mix
 from .key_forms import read_keys
 from .keys import Conditions, Events, Faults, Study, Uncertainty, Waveforms
 from .meters import default_meters
@@ -151,6 +151,7 @@ def make_study(feeder: Feeder | None = None, **keys: Any) -> Study:
     uncertainty = read_keys(Uncertainty, keys["uncertainty"], "[uncertainty]") if "uncertainty" in keys else None
     seed = whole_number(keys.get("seed", 0), "seed", least=0)
     circuit = open_feeder(feeder, keys.get("assume"), keys.get("length_unit"))
+    refuse_idle_inverter_model(faults, circuit)
     if "protection" in keys:
         circuit = with_protection(circuit, keys["protection"])
     circuit = with_zones(circuit, keys.get("zones"), conditions.switching)

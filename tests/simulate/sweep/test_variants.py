@@ -112,6 +112,7 @@ def test_arcs_that_go_out_settle_with_no_current(tmp_path):
         ({"second_buses": "j"}, "cross-country"),
         ({"types": "AG+BG", "second_buses": "nowhere"}, "has no bus"),
         ({"inverter_k_factor": 4}, "reactive_support"),
+        ({"inverter_model": "ceasing"}, "the feeder has no inverter"),
         ({"types": "AO", "lines": "all", "inverter_model": "iec60909"}, "is for short circuits"),
     ],
 )
