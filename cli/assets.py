@@ -62,7 +62,7 @@ def _transformers(args: argparse.Namespace) -> Outcome:
     _require(args, {"HISTORY": args.history, "--failed": args.failed, "--score": args.score})
     from ..learn import assets
     from ..learn.assets.transformers.risk import TESTS
-    from ..report.assets_transformers import TABLES, write_fleet_risk
+    from ..report.assets_transformers import TABLES, suspicions, write_fleet_risk
 
     _refuse_output(args, TABLES)
     if args.demo:
@@ -90,8 +90,7 @@ def _transformers(args: argparse.Namespace) -> Outcome:
             if row["tested_on"] == result.tested_on
         ),
     ]
-    if result.suspicious:
-        lines.append(f"Suspiciously good alone: {first_few(result.suspicious)}. If recorded after failure, --drop it.")
+    lines += suspicions(result)
     return summary, lines, write_fleet_risk(result, args.output, args.force, source)
 
 

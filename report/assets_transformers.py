@@ -38,6 +38,22 @@ def write_fleet_risk(result: FleetRisk, folder: PathLike, force: bool = False, s
     return write_folder(folder, tables, _page(result, source), force, result.inputs)
 
 
+def suspicions(result: FleetRisk) -> list[str]:
+    """What to say of the columns that predict failure too well."""
+    found = []
+    if result.left_out:
+        found.append(
+            f"Left out, as written down after the failure: {first_few(result.left_out)}. The values that mark the "
+            "history's failures are all but absent from the fleet."
+        )
+    if used := [name for name in result.suspicious if name not in result.left_out]:
+        found.append(
+            f"Suspiciously good at predicting failure alone: {first_few(used)}. The risks were made with it, since a "
+            "true cause would look the same. If it was written down after the failure, run again with --drop."
+        )
+    return found
+
+
 def _as_typed(units: pd.DataFrame, result: FleetRisk) -> pd.DataFrame:
     units = units.copy()
     for name, text in result.as_typed.items():
@@ -55,12 +71,8 @@ def _page(result: FleetRisk, source: str) -> Page:
             "would be, by chance": f"{result.budget / len(result.risk):.1%}",
         }
     )
-    if result.suspicious:
-        page.warning(
-            f"Suspiciously good at predicting failure alone: {first_few(result.suspicious)}. If that was written down "
-            "after the failure, it will not work on units that have yet to fail: trust the scores without it, and "
-            "run again with --drop. The risks here were made with it."
-        )
+    for sentence in suspicions(result):
+        page.warning(sentence)
     page.heading("How well it ranks").paragraph(
         "Caught is the share of failures within the budget. Accuracy and recall take a risk above 50% as a predicted "
         "failure: compare the accuracy with that of predicting that nothing fails."

@@ -1,7 +1,7 @@
 """The risk that each transformer of a fleet fails, learned from an earlier period's failures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,13 @@ from ....formats.inputs import remembers_inputs
 from ....formats.tables.reading import find_column
 from ....package.arguments import one_of, whole_number, wrong_argument
 from ....package.arrays import Real
-from ....package.errors import first_few
+from ....package.errors import InputError, first_few
 from ..inputs import RECIPES, ForEachTable, TableSource, by_role, load, names_in
 from .fleet import FleetFeatures, fleet_features
 from .measures import altered_columns, refuse_summary_rows, with_numbers
 from .models import LogisticBaseline, RiskRanker, SplinesAndTrees, calibrated_risk
 from .paper import BalancedSvm, paper_columns, six_removed
-from .screening import screen_columns
+from .screening import is_written_after_failure, screen_columns
 
 ROLES = ("history", "fleet")
 DEFAULT_BUDGET = 0.05  # of the fleet
@@ -38,7 +38,8 @@ class FleetRisk:
         visit: The `budget` riskiest of those rows, riskiest first.
         expected: The units, expected failures and visits, in all and by each column of `by`.
         scores: A row for each model and baseline on each test.
-        columns: Each column's own power to predict failure (`explained`, 0 to 1), and whether it is `suspicious`.
+        columns: Each column's own power to predict failure (`explained`, 0 to 1), whether it is `suspicious`, and
+            whether it was `used` all the same.
         tested_on: The best test there is: "fleet" for its own failures, or "history" for held-out units.
         outcome: (unit,), 1 for each unit of that test that failed, and 0 for the rest.
         tested_risks: Each model's risks for those units. The recipe's own comes first.
@@ -70,6 +71,11 @@ class FleetRisk:
         """The columns that predict failure so well that they may have been written after it."""
         return self.columns.loc[self.columns["suspicious"], "column"].tolist()
 
+    @property
+    def left_out(self) -> list[str]:
+        """Those of them that the fleet shows to have been written after failure. The risks are made without them."""
+        return self.columns.loc[~self.columns["used"], "column"].tolist()
+
     def summary(self) -> dict[str, Any]:
         """The headline figures and the notes, as `--json` prints them."""
         return {
@@ -79,6 +85,7 @@ class FleetRisk:
             "budget": self.budget,
             "tested_on": self.tested_on,
             "suspicious": self.suspicious,
+            "left_out": self.left_out,
             "scores": self.scores.to_dict("records"),
             "expected": self.expected.to_dict("records"),
             "notes": self.notes,
@@ -141,8 +148,10 @@ def score_transformers(
     budget = min(len(fleet), budget or max(1, round(DEFAULT_BUDGET * len(fleet))))
     units = fleet_features(history, fleet, (history_name, fleet_name), failed, drop, outcome)
     columns = screen_columns(units.past, units.failed)
+    units = _without_leaks(units, columns.loc[columns["suspicious"], "column"].tolist(), history_name)
+    columns["used"] = columns["column"].isin(units.past.columns)
     with threadpool_limits(1):  # threads cost more than they save on tables of this size
-        runs, notes = _runs(units, columns.loc[columns["suspicious"], "column"].tolist(), recipe, seed)
+        runs, notes = _runs(units, columns.query("suspicious and used")["column"].tolist(), recipe, seed)
 
     tests = {"history": (units.failed, {name: run[0] for name, run in runs.items()})}
     if units.outcome is not None:
@@ -189,6 +198,19 @@ def _units_table(
     frame = with_numbers(typed, source)
     refuse_summary_rows(frame, source)
     return frame, source, {name: typed.loc[:, name] for name in altered_columns(typed, frame)}, notes
+
+
+def _without_leaks(units: FleetFeatures, suspicious: list[str], history_name: str) -> FleetFeatures:
+    """A column that is filled in after a failure would make every unit of the fleet look safe."""
+    leaks = [
+        name for name in suspicious if is_written_after_failure(units.past[name], units.failed, units.present[name])
+    ]
+    if len(leaks) == units.past.shape[1]:
+        raise InputError(
+            f"{history_name}: {first_few(leaks)} seems to be filled in after a failure, and there is nothing else to "
+            "learn from. Add columns that are known beforehand, such as each unit's rating, age and load."
+        )
+    return replace(units, past=units.past.drop(columns=leaks), present=units.present.drop(columns=leaks))
 
 
 def caught_by_visits(risk: Real, failed: Real) -> Real:

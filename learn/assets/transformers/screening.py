@@ -8,13 +8,19 @@ from ....package.arrays import Index, Real
 
 DECISIVE = 0.3  # of the uncertainty about failure
 MARKED_RATIO = 5
+TELLING_RATIO = 2  # a level tells of failure if its units failed this many times as often as all did
+LEAST_SHARE_KEPT = 0.25  # a fleet with less than this of the history's share of such units is not yet marked
 
 
-def levels(column: pd.Series) -> Index:
-    """A category's number, or a number's decile. Being unknown is a level of its own: it can give failure away."""
-    if column.dtype.kind == "f" and column.nunique() > 30:
+def levels(column: pd.Series, like: pd.Series | None = None) -> Index:
+    """A category's number, or a number's decile in `like` or in the column itself.
+
+    Being unknown is a level of its own: it can give failure away.
+    """
+    like = column if like is None else like
+    if like.dtype.kind == "f" and like.nunique() > 30:
         ends = [0.02, 0.05, 0.95, 0.98]  # failures are rare, and may all lie at one end
-        edges = column.quantile(sorted([*ends, *np.arange(1, 10) / 10])).to_numpy()
+        edges = like.quantile(sorted([*ends, *np.arange(1, 10) / 10])).to_numpy()
         column = pd.Series(np.searchsorted(edges, column)).where(column.notna().to_numpy())
     return pd.factorize(column, use_na_sentinel=False)[0]
 
@@ -33,6 +39,18 @@ def screen_columns(past: pd.DataFrame, failed: Real) -> pd.DataFrame:
             {"column": name, "explained": explained, "suspicious": explained >= DECISIVE or _marks(level, failed)}
         )
     return pd.DataFrame(rows).sort_values("explained", ascending=False, ignore_index=True, kind="stable")
+
+
+def is_written_after_failure(past: pd.Series, failed: Real, present: pd.Series) -> bool:
+    """Whether the values that mark the history's failures are all but absent from the fleet, which is yet to fail.
+
+    A cause of failure, such as age or lightning, would be about as common in both.
+    """
+    level = levels(pd.concat([past, present], ignore_index=True), like=past)
+    past_level, count = level[: len(past)], level.max() + 1
+    failures, units = (np.bincount(past_level, weights, count) for weights in (failed, None))
+    is_telling = (failures > TELLING_RATIO * failed.mean() * units)[level]
+    return bool(is_telling[len(past) :].mean() < LEAST_SHARE_KEPT * is_telling[: len(past)].mean())
 
 
 def _marks(level: Index, failed: Real) -> bool:

@@ -71,6 +71,20 @@ def test_a_column_written_after_the_failure_is_pointed_out(leak):
     assert units.outcome is None  # the history is no test of itself
 
 
+@pytest.mark.parametrize(
+    ("in_history", "in_fleet"),
+    [
+        (HISTORY["failed"].map({0: "in service", 1: "scrapped"}), "in service"),
+        (HISTORY["customers"].where(HISTORY["failed"] == 1), FLEET["customers"].where(FLEET.index < 3)),
+        (HISTORY["peak_loading"] + 2 * HISTORY["failed"], FLEET["peak_loading"]),
+    ],
+)
+def test_a_column_that_the_fleet_shows_to_be_a_leak_is_left_out(in_history, in_fleet):
+    result = score_transformers(HISTORY.assign(new_arrester=in_history), FLEET.assign(new_arrester=in_fleet), "failed")
+    assert result.left_out == ["new_arrester"]
+    assert result.risk["risk"].sum() == pytest.approx(FLEET["failed"].sum(), rel=0.2)
+
+
 def test_spellings_years_and_identifiers():
     history = HISTORY.assign(row=range(3000), built="2001-05-17", failed=HISTORY["failed"].map({0: "No", 1: "Sí"}))
     history.loc[0, "built"] = "17/05/1999"
@@ -116,5 +130,6 @@ def test_cauca_forward_in_time(data):
     result = score_transformers(*years, "Burned transformers 2019", budget=852)
     caught = result.scores.query("tested_on == 'fleet'").set_index("model")["caught"]
     assert result.suspicious == ["SELF-PROTECTION"]
+    assert not result.left_out
     assert caught["splines and trees"] >= 0.30
     assert caught['splines and trees, without "SELF-PROTECTION"'] >= 0.17
