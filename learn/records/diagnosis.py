@@ -210,7 +210,12 @@ def _doubts(event: AlignedEvent) -> list[str]:
         if measurement.saturated:
             where = f" at {meter}" * (len(event.timelines) > 1)
             names = " and ".join(measurement.saturated)
-            notes.append(f"The CT of {names}{where} saturates. Its current was fitted on the sound part of each cycle.")
+            outcome = (
+                "It passes too little to measure the fault's current."
+                if measurement.has_collapsed
+                else "Its current was fitted on the sound part of each cycle."
+            )
+            notes.append(f"The CT of {names}{where} saturates. {outcome}")
     return notes
 
 

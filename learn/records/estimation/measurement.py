@@ -7,7 +7,7 @@ import numpy as np
 
 from ....package.arrays import Complex, Real
 from ..traces.sampling import TINY
-from ..traces.trace import Trace, norms
+from ..traces.trace import I, Trace, norms
 from .fitting import SteadyWaves, fit_steady
 from .frequency import UNTRACKED_ERROR_HZ, tracked_frequency
 from .samples import Window, channel_rows, samples_in, to_phases
@@ -32,6 +32,11 @@ class Measurement:
     frequency_error_hz: float
     saturated: tuple[str, ...] = ()  # the channels whose CTs did
     reference_s: float = 0.0  # the instant of the angles
+
+    @property
+    def has_collapsed(self) -> bool:
+        """A CT saturated so soon that the doubt in the currents is greater than any of them."""
+        return bool(self.saturated) and bool(self.errors[I].max() > np.abs(self.during[I]).max())
 
     @property
     def change(self) -> float:

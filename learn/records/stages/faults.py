@@ -68,8 +68,11 @@ class FaultStage:
 
     @property
     def current_a(self) -> float | None:
-        """RMS, in the phase that carries most."""
-        return float(np.abs(self.measurement.during[I]).max()) if self.measurement.trace.currents else None
+        """RMS, in the phase that carries most. None where a saturated CT passed too little to tell."""
+        measurement = self.measurement
+        if not measurement.trace.currents or measurement.has_collapsed:
+            return None
+        return float(np.abs(measurement.during[I]).max())
 
 
 def short_fault(evidence: Evidence, load_a: Real) -> FaultStage | None:
@@ -94,6 +97,9 @@ def _plainly_a_fault(evidence: Evidence, measurement: Measurement, end: Clearing
     trace = measurement.trace
     sag = evidence.sag(measurement.during)
     clean = measurement.misfit < SHORT_MISFIT
+    heavy_pulse = end.quantity == CURRENT and end.peak > HEAVY_RISE * np.sqrt(2) * load_a.max()
+    if measurement.saturated and heavy_pulse and clean[VOLTAGE] and sag > SAG and evidence.was_healthy:
+        return True  # the CT passed only the start of the pulse, so its phasor may show no rise at all
     if not (clean[end.quantity] or (clean[VOLTAGE] and sag > SAG)):  # a CT may saturate, but then the voltage shows
         return False
     cycles = (measurement.span.end_s - measurement.span.start_s) * measurement.frequency_hz

@@ -21,7 +21,7 @@ class Stage:
             or a supply that is lost; "reclose" where the current comes back after that, and "close" where the record
             did not show it go; "broken_conductor"; "inrush"; "load" for a change of load; "transient"; or "vt_failure".
         fault_type: "AG" to "CAG", or "ABC"; "AO" to "CAO" for a broken conductor; "none" for what is no fault.
-        current_a: The RMS current at the meter, in the phase that carries most; None if none was recorded.
+        current_a: The RMS current at the meter, in the phase that carries most; None if it cannot be measured.
         phases: Those that are faulted, open or broken, such as "A" or "ABC"; else empty.
         direction: Of a fault, "forward" or "reverse"; None where the record does not show it.
         arcing: Whether it is a fault that arcs through a high impedance.

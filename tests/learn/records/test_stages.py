@@ -32,6 +32,14 @@ def test_a_saturated_ct_that_subsides_is_no_inrush():
     assert [(stage.kind, stage.fault_type) for stage in found.stages] == [("fault", "BC")]
 
 
+@pytest.mark.skipif(not shutil.which("ngspice"), reason="ngspice is not on PATH")
+def test_half_a_cycle_is_a_fault_though_the_cts_pass_only_its_start():
+    (_, exact, kv), *_ = events("half a cycle", [1010])
+    found = diagnose(RECORDERS["saturated"](exact, np.random.default_rng(10)), nominal_kv=kv)
+    assert (found.fault_type, found.fault_current_a) == ("ABG", None)
+    assert "too little to measure" in " ".join(found.notes)
+
+
 @given(st.sampled_from(THE_TEN), st.floats(0.06, 0.08), st.sampled_from([0.5, 0.75, 1, 1.5]), st.integers(0, 99))
 def test_a_short_fault_that_stops_at_any_instant(fault_type, start_s, cycles, seed):
     """Its echo, a cycle later in the comparison of cycles, must not be taken for its start."""
