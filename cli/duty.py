@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from .console import add_force, add_json, add_length_unit, count, counted, show
+from .console import add_force, add_json, add_length_unit, count, counted, progress, show
 from .instruments import assumed
 
 MOST_BUSES = 40  # that are printed
@@ -21,6 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ignore", action="append", default=[], metavar="DEVICE", help="do without it; may be repeated"
     )
+    parser.add_argument(
+        "--grading-margin", type=float, metavar="SECONDS", help="by which a device upstream must follow (default: 0.2)"
+    )
     parser.add_argument("--sheet", metavar="NAME", help="of the devices' workbook, where several fit")
     parser.add_argument("--encoding", metavar="NAME", help="of a table of devices that is not Unicode, such as cp1250")
     parser.add_argument("--assume", choices=["typical"], help="a feeder: fill in the data that it lacks")
@@ -36,7 +39,8 @@ def run(args: argparse.Namespace) -> int:
     from .compiling import announce
 
     check_outputs([args.output, args.report], args.force)
-    with announce():
+    margin = {} if args.grading_margin is None else {"grading_margin_s": args.grading_margin}
+    with announce(), progress("conditions") as advance:
         found = duty(
             args.study,
             devices=args.devices,
@@ -46,6 +50,8 @@ def run(args: argparse.Namespace) -> int:
             assume=args.assume,
             length_unit=args.length_unit,
             workers=args.workers,
+            progress=advance,
+            **margin,
         )
     check_outputs([args.output, args.report], args.force, found.inputs)
     if args.output:

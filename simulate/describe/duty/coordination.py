@@ -11,9 +11,10 @@ from ...solver.protection.timing import LAST_SHOT, NO_DEVICE, measured_currents,
 from ...sweep.blocks import Arrays
 from ...sweep.plan import State
 from .faults import FaultSweep
+from .grading import Grading
 
 # What can become of a fault. All but the last are rows of a `Tally`.
-OPENS_NOTHING, MISCOORDINATED, FUSE_SAVED, SYMPATHETIC, SOUND = range(5)
+OPENS_NOTHING, MISCOORDINATED, FUSE_SAVED, SYMPATHETIC, NARROW, SOUND = range(6)
 
 
 class Outcomes(NamedTuple):
@@ -23,6 +24,8 @@ class Outcomes(NamedTuple):
     device: Index  # the first to open
     clearing_s: Real  # infinite if none does
     margin: Real  # the current of that device, or else of the nearest one, over its pickup; -inf with neither
+    backup: Index  # the device upstream that follows too soon, where the verdict is NARROW
+    lead_s: Real  # by how much it follows; infinite for any other verdict
 
 
 class Tally(NamedTuple):
@@ -31,7 +34,8 @@ class Tally(NamedTuple):
     slowest_s: Real  # (fault,)
     slowest_device: Index  # (fault,)
     margin: Real  # (fault,): the least
-    device: Index  # (verdict, fault): one that opened with that verdict
+    lead_s: Real  # (fault,): the least
+    device: Index  # (verdict, fault): one that opened with that verdict; for NARROW, one that followed too soon
     least_a: Real  # (verdict, fault): the fault's current when it had that verdict; NaN if it never did
     greatest_a: Real
     by_generation: Mask  # (verdict, fault): in some such condition, its verdict is another without the generators
@@ -44,6 +48,7 @@ class Tally(NamedTuple):
             slowest_s=np.where(is_slower, other.slowest_s, self.slowest_s),
             slowest_device=np.where(is_slower, other.slowest_device, self.slowest_device),
             margin=np.fmin(self.margin, other.margin),
+            lead_s=np.minimum(self.lead_s, other.lead_s),
             device=np.where(np.isnan(self.least_a), other.device, self.device),
             least_a=np.fmin(self.least_a, other.least_a),
             greatest_a=np.fmax(self.greatest_a, other.greatest_a),
@@ -62,7 +67,8 @@ def tally(outcomes: Outcomes, fault_a: Real, verdict_without_generation: Index, 
         slowest_s=outcomes.clearing_s[slowest, faults],
         slowest_device=outcomes.device[slowest, faults],
         margin=np.fmin.reduce(outcomes.margin, axis=0),
-        device=outcomes.device[had.argmax(axis=1), faults],
+        lead_s=outcomes.lead_s.min(axis=0),
+        device=np.where(outcomes.verdict == NARROW, outcomes.backup, outcomes.device)[had.argmax(axis=1), faults],
         least_a=np.fmin.reduce(amperes, axis=1),
         greatest_a=np.fmax.reduce(amperes, axis=1),
         by_generation=(had & (outcomes.verdict != verdict_without_generation)).any(axis=1),
@@ -73,17 +79,20 @@ def tally(outcomes: Outcomes, fault_a: Real, verdict_without_generation: Index, 
 class Coordination:
     """Judges the devices of one switch state on the faults of a sweep."""
 
-    def __init__(self, sweep: FaultSweep, state: State) -> None:
+    def __init__(self, sweep: FaultSweep, state: State, grading_margin_s: float) -> None:
         assert state.protection is not None
         devices = sweep.plan.study.circuit.protection
         self._sweep, self._state, self._scheme = sweep, state, state.protection
         self._last_shots = trip_settings(devices, LAST_SHOT)
+        self._grading = Grading(state.protection, devices, grading_margin_s)
         self._is_recloser = np.array([device.kind == "recloser" for device in devices])
 
     def judge(self, conditions: range, solved: Arrays) -> Outcomes:
         """Solve the faults in these conditions into `solved`, which is from `room_for`."""
         scheme = self._scheme
-        verdict, margin = np.empty(len(solved["settled"]), np.int8), np.empty(len(solved["settled"]))
+        count = len(solved["settled"])
+        verdict, margin = np.empty(count, np.int8), np.empty(count)
+        backup, lead_s = np.empty(count, int), np.empty(count)
 
         def watch(piece: slice, currents_a: Complex) -> None:
             place, device = self._sweep.places(solved, piece), solved["device_index"][piece]
@@ -92,14 +101,17 @@ class Coordination:
             may_save = np.flatnonzero((own == MISCOORDINATED) & self._is_recloser[device])
             last = scheme.first_to_open(currents_a[may_save], self._last_shots).device_index
             own[may_save[self._verdicts(place[may_save], last) == SOUND]] = FUSE_SAVED
-            verdict[piece] = own
+            narrow = self._grading.narrow_margins(place, currents_a)
+            own[np.isin(own, (SOUND, FUSE_SAVED)) & (narrow.device != NO_DEVICE)] = NARROW
+            verdict[piece], backup[piece] = own, narrow.device
+            lead_s[piece] = np.where(own == NARROW, narrow.lead_s, np.inf)
             margin[piece] = self._margins(
                 currents_a, np.where(device == NO_DEVICE, scheme.sections.nearest[place], device)
             )
 
         self._sweep.solve(self._state, conditions, solved, watch)
         clearing_s = np.nan_to_num(solved["clearing_s"], nan=np.inf)
-        by_case = verdict, solved["device_index"], clearing_s, margin
+        by_case = verdict, solved["device_index"], clearing_s, margin, backup, lead_s
         return Outcomes._make(array.reshape(len(conditions), -1) for array in by_case)
 
     def overloaded(self, before: PreFault) -> Mask:

@@ -10,7 +10,7 @@ from ....package.fault_types import FAULT_TYPES
 from ...solver.network.distances import graph_of
 from ...solver.network.topology import Topology
 from ...solver.protection.timing import NO_DEVICE
-from .coordination import FUSE_SAVED, MISCOORDINATED, OPENS_NOTHING, SYMPATHETIC, Tally
+from .coordination import FUSE_SAVED, MISCOORDINATED, NARROW, OPENS_NOTHING, SYMPATHETIC, Tally
 from .faults import FaultList
 from .result import Finding, Kind
 
@@ -19,6 +19,7 @@ KINDS: dict[int, Kind] = {
     MISCOORDINATED: "miscoordination",
     FUSE_SAVED: "fuse_saving",
     SYMPATHETIC: "sympathetic",
+    NARROW: "narrow_margin",
 }
 
 
@@ -71,6 +72,7 @@ def find_stretches(
                     resistance_ohm=float(np.fmin.reduce(faults.resistance_ohm[rows])),
                     least_a=float(tally.least_a[verdict, rows].min()),
                     greatest_a=float(tally.greatest_a[verdict, rows].max()),
+                    lead_s=float(tally.lead_s[rows].min()) if verdict == NARROW else np.nan,
                 )
 
 

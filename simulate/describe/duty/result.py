@@ -12,17 +12,18 @@ from ....formats.tables.writing import write_csv
 from ....package.arrays import Real
 from ...study.keys import Study
 
-Kind = Literal["blind", "unprotected", "miscoordination", "sympathetic", "overload", "fuse_saving"]  # the worst first
+# The worst first.
+Kind = Literal["blind", "unprotected", "miscoordination", "sympathetic", "overload", "narrow_margin", "fuse_saving"]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A stretch of the feeder on which some of the study's faults are not cleared by the nearest device.
+    """A stretch of the feeder on which some of the study's faults are not cleared as they should be.
 
     Attributes:
-        kind: "blind", "unprotected", "miscoordination", "fuse_saving", "sympathetic" or "overload". The last has no
-            stretch: the device picks up with no fault.
-        device: The one that opens; "" if none does.
+        kind: "blind", "unprotected", "miscoordination", "narrow_margin", "fuse_saving", "sympathetic" or "overload".
+            The last has no stretch: the device picks up with no fault.
+        device: The one that opens; "" if none does. With a narrow margin, the one upstream that follows too soon.
         nearest: The nearest device toward the grid, which should have; "" if there is none.
         by_generation: Whether some of these faults are dealt with otherwise once every generator is disconnected.
         switching: The name of the switch state.
@@ -34,6 +35,7 @@ class Finding:
         resistance_ohm: The least of their resistances.
         least_a: The least current that one of them draws.
         greatest_a: The greatest.
+        lead_s: With a narrow margin, the least time by which the nearest device leads the one upstream.
 
     Example:
         [finding.lines for finding in duty("study.toml").findings if finding.kind == "blind"]
@@ -52,6 +54,7 @@ class Finding:
     resistance_ohm: float = float("nan")
     least_a: float = float("nan")
     greatest_a: float = float("nan")
+    lead_s: float = float("nan")
 
 
 @dataclass(frozen=True, eq=False)

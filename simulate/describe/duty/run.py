@@ -1,6 +1,6 @@
 """`duty`: the fault level at every bus, and a check of the feeder's protection."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -13,6 +13,7 @@ from ....feeders.protection.table import read_devices
 from ....feeders.reading import BUILT_IN, SUFFIXES, Feeder
 from ....formats.files import PathLike
 from ....formats.inputs import note_inputs, remembers_inputs
+from ....package.arguments import callback, is_number, wrong_argument
 from ....package.arrays import Index, Real
 from ....package.errors import InputError, first_few
 from ....package.fault_types import BY_NAME
@@ -24,9 +25,12 @@ from ...study.protection import without_devices
 from ...study.reader import load_study, make_study
 from ...sweep.threads import thread_count
 from .faults import FaultSweep
+from .grading import GRADING_MARGIN_S
 from .levels import BOLTED_TYPES, CURRENT_COLUMNS, BusLevels
 from .result import Duty, Kind
 from .state import StateDuty, generates
+
+MOST_MARGIN_S = 5  # more is a mistake for milliseconds
 
 
 @remembers_inputs
@@ -39,7 +43,9 @@ def duty(
     encoding: str | None = None,
     assume: str | None = None,
     length_unit: str | None = None,
+    grading_margin_s: float = GRADING_MARGIN_S,
     workers: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Duty:
     """Find the fault currents and impedances at every bus, which device clears each fault, and where none does.
 
@@ -52,7 +58,10 @@ def duty(
         encoding: That of a table of devices in text that is not Unicode, such as "cp1250".
         assume: For a feeder: "typical" fills in the data that a pandapower net lacks.
         length_unit: For a feeder: that of the lines whose unit an OpenDSS script leaves out.
+        grading_margin_s: The least time by which a relay or recloser upstream must follow the nearest device. With 0,
+            no margin is checked, nor that of a fuse upstream.
         workers: The threads that share the conditions. By default there is one for each core.
+        progress: Called with the conditions done and their total.
 
     Returns:
         A `Duty`, whose `table` has a row for each bus, in amperes, ohms and seconds, and whose `findings` are the
@@ -65,7 +74,9 @@ def duty(
         >>> table = duty("rural75").table
         >>> weakest = table.nsmallest(3, "phase_earth_a")
     """
-    threads = thread_count(workers)
+    threads, progress = thread_count(workers), callback(progress)
+    if not is_number(grading_margin_s) or not 0 <= grading_margin_s <= MOST_MARGIN_S:
+        raise wrong_argument("the grading margin", grading_margin_s, f"0 to {MOST_MARGIN_S} seconds, such as 0.3")
     study = _as_study(study, assume, length_unit)
     note_inputs(*study.inputs)
     circuit = study.circuit
@@ -81,7 +92,8 @@ def duty(
     free_a_large_array()
     solved = replace(study, circuit=replace(circuit, protection=timed), uncertainty=None, protection=bool(timed))
     places = chosen_places(solved)
-    states = _solve_states(solved, places[places >= len(circuit.buses)] - len(circuit.buses), threads)
+    lines = places[places >= len(circuit.buses)] - len(circuit.buses)
+    states = _solve_states(solved, lines, grading_margin_s, threads, progress)
     notes = [*circuit.assumptions, *(note for state in states for note in state.notes)]
     if timed and on_generators:
         notes.append(f"Left out, since each opens a generator and so clears no fault: {first_few(on_generators)}.")
@@ -114,7 +126,9 @@ def _as_study(given: Study | Feeder, assume: str | None, length_unit: str | None
     return replace(given, faults=replace(given.faults, buses="all", lines="all"))
 
 
-def _solve_states(study: Study, lines: Index, threads: int) -> list[StateDuty]:
+def _solve_states(
+    study: Study, lines: Index, grading_margin_s: float, threads: int, progress: Callable[[int, int], None]
+) -> list[StateDuty]:
     """Faults along the `lines` tell only of the protection, so without devices they are left out."""
     faults = study.faults
     if double := [name for name in faults.types if BY_NAME[name].family == "cross-country"]:
@@ -125,7 +139,12 @@ def _solve_states(study: Study, lines: Index, threads: int) -> list[StateDuty]:
     bolted = Faults(BOLTED_TYPES, **{key: value for key, value in vars(faults).items() if key.startswith("inverter_")})
     bolted_sweep = FaultSweep(replace(study, protection=False), bolted, lines[:0])
     studied_sweep = FaultSweep(study, faults, lines if study.protection else lines[:0])
-    return [StateDuty(bolted_sweep, studied_sweep, index, threads) for index in range(len(study.conditions.switching))]
+    state_count = len(study.conditions.switching)
+    total = state_count * studied_sweep.plan.conditions.per_state
+    return [
+        StateDuty(bolted_sweep, studied_sweep, index, grading_margin_s, threads, lambda done: progress(done, total))
+        for index in range(state_count)
+    ]
 
 
 def _slowest(states: Sequence[StateDuty], place_count: int) -> tuple[Real, Index, Real]:

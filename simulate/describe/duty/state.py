@@ -1,6 +1,6 @@
 """The duty of one switch state, over all of its conditions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -47,8 +47,18 @@ class StateDuty:
         notes: sentences for the assumptions.
     """
 
-    def __init__(self, bolted: FaultSweep, studied: FaultSweep, index: int, workers: int) -> None:
+    def __init__(
+        self,
+        bolted: FaultSweep,
+        studied: FaultSweep,
+        index: int,
+        grading_margin_s: float,
+        workers: int,
+        advance: Callable[[int], None],
+    ) -> None:
+        """`advance` is called with the number of conditions done, counting those of earlier switch states."""
         plan = studied.plan
+        self._grading_margin_s = grading_margin_s
         self._bolted, self._bolted_state = bolted, bolted.plan.states[index]
         self._studied, self.state = studied, plan.states[index]
         self._switching = plan.study.conditions.switching[index]
@@ -56,14 +66,20 @@ class StateDuty:
         self.notes = list(network.notes)
         self._coordination = self._without_generation = None
         if self.state.protection:
-            self._coordination = Coordination(studied, self.state)
+            self._coordination = Coordination(studied, self.state, grading_margin_s)
             if any(map(generates, network.topology.parts)):
                 self._without_generation = self._coordination_without_generation()
 
         conditions = range(index * plan.conditions.per_state, (index + 1) * plan.conditions.per_state)
         size = max(1, BATCH_VALUES // (len(self.state.cases) + network.nodal.earth * network.reading_count))
-        batches = (conditions[start : start + size] for start in range(0, len(conditions), size))
-        self.faults, self.levels, self.tally = reduce(_Solved.joined, in_order(self._solve, batches, workers, ahead=1))
+        batches = [conditions[start : start + size] for start in range(0, len(conditions), size)]
+
+        def solved_batches() -> Iterator[_Solved]:
+            for solved, batch in zip(in_order(self._solve, batches, workers, ahead=1), batches, strict=True):
+                advance(batch.stop)
+                yield solved
+
+        self.faults, self.levels, self.tally = reduce(_Solved.joined, solved_batches())
 
     def findings(self, places: Index) -> Iterator[Finding]:
         """Those at these `places`. Faults in the substation, before any device, are the grid's to clear."""
@@ -90,7 +106,7 @@ class StateDuty:
         if not np.array_equal(state.cases.applies, self.state.cases.applies):
             self.notes.append("Generators alone feed a part of the network, so no finding is put down to generation.")
             return None
-        return Coordination(self._studied, state)
+        return Coordination(self._studied, state, self._grading_margin_s)
 
     def _solve(self, conditions: range) -> _Solved:
         bolted = self._bolted.solve(

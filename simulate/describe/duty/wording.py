@@ -1,6 +1,7 @@
 """The findings of `duty` in words, for the command and for its page."""
 
 from ....package.errors import first_few
+from .grading import ROUNDING_S
 from .result import Duty, Finding, Kind
 
 HEADINGS: dict[Kind, str] = {
@@ -9,6 +10,7 @@ HEADINGS: dict[Kind, str] = {
     "miscoordination": "Miscoordination",
     "sympathetic": "Sympathetic trips",
     "overload": "Picks up on load",
+    "narrow_margin": "Narrow margins",
     "fuse_saving": "Fuse saving",
 }
 MEANINGS: dict[Kind, str] = {
@@ -17,6 +19,7 @@ MEANINGS: dict[Kind, str] = {
     "miscoordination": "a device upstream opens no later than the one nearest to the fault",
     "sympathetic": "a device that does not feed the fault from the grid opens first",
     "overload": "the device would open with no fault",
+    "narrow_margin": "on the last shot, a device upstream follows the nearest one by less than the grading margin",
     "fuse_saving": "a recloser's fast shot comes first, and its last shot leaves the fault to the nearest device",
 }
 MOST_NAMES = 4  # of the places of one stretch
@@ -27,7 +30,10 @@ def finding_in_words(duty: Duty, finding: Finding) -> str:
     state = f' In switch state "{finding.switching}".' if len(duty.study.conditions.switching) > 1 else ""
     if finding.kind == "overload":
         return f"{finding.device}.{state}"
-    if finding.device:
+    if finding.kind == "narrow_margin":
+        lead = f"only {finding.lead_s:.2g} s after" if finding.lead_s > ROUNDING_S else "no later than"
+        what = f"{finding.device} opens {lead} {finding.nearest}"
+    elif finding.device:
         what = f"{finding.device} opens" + (f" before {finding.nearest}" if finding.nearest else "")
     else:
         what = f"{finding.nearest} does not open" if finding.nearest else "nothing opens"

@@ -4,6 +4,7 @@ from small_feeders import Z1, feeder_file, line, load
 
 from faultsweep import InputError
 from faultsweep.simulate import duty, make_study, simulate
+from faultsweep.simulate.describe.duty.wording import finding_in_words
 
 # s ─head─ a ─trunk─ b ─tail─ c, a lateral from a to d, and a second feeder from s to e.
 BODY = (
@@ -47,6 +48,42 @@ def test_a_sound_feeder_shows_nothing(tmp_path):
     assert table.device.tolist() == [None, "head", "trunk", "trunk", "lateral", "other"]
     np.testing.assert_allclose(table.clearing_s, [np.nan, 0.8, 0.4, 0.4, 0.2, 0.8], rtol=1e-6)
     assert table.margin["d"] == pytest.approx(table.least_a["d"] / 200, rel=1e-4)
+
+
+def test_a_device_upstream_must_wait_for_the_grading_margin(tmp_path):
+    found = checked(tmp_path, head=(300, 0.55))
+    assert summary(found) == [("narrow_margin", "head", "trunk", False, ("b", "c"))]
+    assert found.findings[0].lead_s == pytest.approx(0.15, abs=1e-5)
+    assert "head opens only 0.15 s after trunk" in finding_in_words(found, found.findings[0])
+    assert not duty(found.study, grading_margin_s=0.15).findings
+    assert {each.nearest for each in duty(found.study, grading_margin_s=0.4).findings} == {"trunk", "lateral"}
+    with pytest.raises(InputError, match="grading margin"):
+        duty(found.study, grading_margin_s=200)
+
+
+@pytest.mark.parametrize(
+    ("head", "trunk", "lead_s"),
+    [
+        ([relay("head", 300, 0.1, kind="fuse")], [relay("trunk", 200, 0.07)], None),
+        ([relay("head", 300, 0.1, kind="fuse")], [relay("trunk", 200, 0.08)], 0.02),
+        (  # the recloser's fast shot is quick enough, and its delayed one is not
+            [relay("head", 300, 0.5)],
+            [relay("trunk", 200, 0.05, last_shot=1, reclose_s=1), relay("trunk", 200, 0.6)],
+            0,
+        ),
+    ],
+)
+def test_the_margin_of_a_fuse_and_of_a_later_shot(tmp_path, head, trunk, lead_s):
+    found = duty(make_study(feeder_file(tmp_path, BODY), protection={"devices": head + trunk}))
+    leads_s = [each.lead_s for each in found.findings if each.kind == "narrow_margin"]
+    assert leads_s == pytest.approx([] if lead_s is None else [lead_s], abs=1e-5)
+
+
+def test_progress_counts_the_conditions_of_every_switch_state():
+    told = []
+    conditions = {"load": [0.5, 1], "switching": [{"name": "usual"}, {"open": ["15-46"]}]}
+    duty(make_study("rural75", conditions=conditions), progress=lambda *counts: told.append(counts))
+    assert told == [(2, 4), (4, 4)]
 
 
 def test_without_devices_it_gives_the_textbook_s_currents(tmp_path):
