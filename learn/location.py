@@ -33,7 +33,7 @@ class Location:
         elsewhere_probability: that it is not on these lines. With the probabilities of all of them it sums to 1.
         resistance_ohm: of the fault with any arc, at the likeliest place. NaN for an open conductor.
         fault_current_a: RMS, likewise.
-        events: each event's label. Only `locate` fills this and the next two.
+        events: each event's label. Only `locate` fills this and `stretches`.
         notes: a tuple of sentences, such as how the readings contradict the model.
         stretches: a tuple of the `Stretch`es to search, likeliest first.
 

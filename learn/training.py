@@ -92,9 +92,10 @@ def train(
         cases = cases.where(cases.fault_types != "none")
     split = _split(cases, kind, recipe, np.random.default_rng(seed))
     cases = _locatable(split.training, instruments) if kind != "type" and recipe == "default" else split.training
-    _fit(estimator, kind, recipe, cases, progress)
-
     condition_count = len(np.unique(cases.condition_groups))
+    allows_for_errors = draws_network_errors(database) and not instruments.exact and condition_count >= FEWEST_NETWORKS
+    _fit(estimator, kind, recipe, cases, allows_for_errors, progress)
+
     classes = set(estimator.classes_ if recipe == "waveforms" else type_classes(cases.fault_types)[0])
     return Model(
         kind=kind,
@@ -123,9 +124,7 @@ def train(
         estimator=estimator,
         assumptions=database.assumptions,
         supply_ohm=usual_supply_ohm(cases.events) if kind != "type" else (),
-        allows_for_errors=(
-            draws_network_errors(database) and not instruments.exact and condition_count >= FEWEST_NETWORKS
-        ),
+        allows_for_errors=allows_for_errors,
         inputs=database.inputs,
     )
 
@@ -177,7 +176,7 @@ def _locatable(cases: Cases, instruments: Instruments) -> Cases:
     return cases if seen.all() else cases.where(seen)
 
 
-def _fit(estimator: Any, kind: str, recipe: str, cases: Cases, progress: Progress) -> None:
+def _fit(estimator: Any, kind: str, recipe: str, cases: Cases, allows_for_errors: bool, progress: Progress) -> None:
     if recipe == "waveforms":
         rng = np.random.default_rng([estimator.seed, 2])
         estimator.fit(WaveCases.of(cases.database, not estimator.instruments.exact, rng), cases.fault_types, progress)
@@ -191,6 +190,7 @@ def _fit(estimator: Any, kind: str, recipe: str, cases: Cases, progress: Progres
             "groups": cases.condition_groups,
             "position": cases.database["position"],
             "line_length_km": cases.line_length_km[cases.line_index],
+            "networks_drawn": allows_for_errors,
         }
     estimator.fit(cases.events, cases.fault_types if kind == "type" else cases.zone_index, progress=progress, **extras)
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,40 +13,22 @@ from ...package.errors import InputError
 from ..features import KINDS, place_features
 from ..instruments import METERING, Instruments
 from ..location import RANKS, Location
-from ..ml.calibration import Calibration
-from ..ml.network import NeuralNetwork
 from ..ml.ranking import greatest_first
-from ..ml.scaling import Whitening
 from ..phasors import Phasors
 from ..splits import held_back
-from .base import Estimator, Progress, blank, per_event, pick, weights_of
+from .base import Estimator, Progress, blank, per_event, weights_of
+from .expert import BATCH, PlaceExpert, TrainingSet, fit_expert
 from .fault_type import TypeClassifier, draw_size
-from .interval import DistanceInterval, search_km
+from .interval import search_km
 from .line_classes import LineClasses, LineGeometry
+from .second_opinion import NOTE, SecondOpinion
 
-BATCH = 512  # cases in each step of training
 MOST_PASSES = 25  # over the training cases: with more, the network overfits a small database
 FEWEST_STEPS = 400
 QUICK_OUTPUTS = 256  # a network with more outputs than this takes fewer steps, since each is slow
 # For each of KINDS. Without an earth path there is less to tell branches apart by, and so less to learn.
 SHARE_OF_STEPS = (0.45, 0.25, 1.0, 0.2, 0.2, 0.2, 0.45, 0.45)
-LEARNING_RATE = 0.02
-EXACT_LEARNING_RATE = 0.008  # exact readings hold finer detail, which large steps jump over
 CALIBRATION_SHARE = 0.1  # of the training conditions, kept from the network to calibrate its probabilities
-MOST_SCORES = 2_000_000  # cases times places, to calibrate on
-# The features are scaled by how well they tell apart these many stretches of line, and levels of resistance.
-FEWEST_STRETCHES = 64
-RESISTANCE_LEVELS = 16
-
-
-@dataclass(frozen=True, eq=False)
-class PlaceExpert:
-    """What locates faults of one kind."""
-
-    whitening: Whitening
-    network: NeuralNetwork  # its outputs are those of LineClasses
-    calibration: Calibration
-    interval: DistanceInterval = field(default_factory=DistanceInterval)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,24 +38,19 @@ class _PlaceAnswers:
     fault_types: Labels
     unfamiliar: Mask
     placed: Mask
+    differs: Mask  # from the exact network of training, so that the second opinion answered
     probability: Real  # (event, place)
     distance_km: Real  # (event, place): where on that place it would be
     low_km: Real  # (event,)
     high_km: Real
 
-
-@dataclass(frozen=True, eq=False)
-class _TrainingSet:
-    """The training cases of one kind."""
-
-    kind: int
-    events: Phasors  # exact
-    roll: Index
-    place: Index
-    offset: Real  # along the place, from -1 to 1
-    distance_km: Real
-    weight: Real
-    calibrating: Mask
+    def enter(self, rows: Index, expert: PlaceExpert, features: Real, places: LineClasses) -> None:
+        """The `expert`'s answers for these rows, from their `features`."""
+        probability, distance_km = expert(features, places)
+        self.placed[rows] = True
+        self.probability[rows] = probability
+        self.distance_km[rows] = distance_km
+        self.low_km[rows], self.high_km[rows] = expert.interval(probability, distance_km)
 
 
 @dataclass(eq=False)
@@ -107,6 +84,7 @@ class Locator(Estimator):
     line_length_km_: Real = field(init=False, repr=False, default_factory=lambda: np.empty(0))  # of `lines_`
     types_: TypeClassifier = field(init=False, repr=False)
     experts_: dict[str, PlaceExpert] = field(init=False, repr=False)
+    second_opinions_: dict[str, SecondOpinion] = field(init=False, repr=False, default_factory=dict)
 
     def fit(
         self,
@@ -120,6 +98,7 @@ class Locator(Estimator):
         groups: ArrayLike | None = None,
         position: ArrayLike | None = None,
         line_length_km: ArrayLike | None = None,
+        networks_drawn: bool = False,
         progress: Progress | None = None,
     ) -> Self:
         """Learn from exact `events`, and return this estimator. Each other array has a value for each event.
@@ -133,6 +112,8 @@ class Locator(Estimator):
             groups: the operating conditions, so that whole ones are kept to calibrate the probabilities.
             position: along the line, from its first terminal; NaN at a bus. Without it, `locate` gives no position.
             line_length_km: of the faulted line. Without it, `locate` gives no length to search.
+            networks_drawn: whether the events come from many networks, drawn from [uncertainty]. If not, a second
+                opinion is trained too, which answers for events that do not fit their one exact network.
             progress: called with the steps done and their total.
         """
         rng = self._begin_fit(events)
@@ -155,12 +136,12 @@ class Locator(Estimator):
         conditions = None if groups is None else per_event(events, "groups", groups)
         calibrating = held_back(events, conditions, CALIBRATION_SHARE, rng)
 
-        self.experts_ = {}
+        self.experts_, self.second_opinions_ = {}, {}
         present = [kind for kind in np.unique(kinds[faults]) if kind >= 0 and KINDS[kind] in self.types_.familiar_]
         for done, kind in enumerate(present):
             own = np.flatnonzero(kinds[faults] == kind)
             rows = faults[own]
-            cases = _TrainingSet(
+            cases = TrainingSet(
                 kind,
                 events[rows],
                 rolls[rows],
@@ -169,13 +150,28 @@ class Locator(Estimator):
                 distance[own],
                 weights[rows],
                 calibrating[rows],
+                self.types_.familiar_[KINDS[kind]].per_unit,
+                self.instruments,
             )
 
             def advance(step: int, steps: int, done: int = done) -> None:
                 if progress:
                     progress(100 * done + 100 * step // steps, 100 * len(present))
 
-            self.experts_[KINDS[kind]] = self._fit_expert(cases, rng, advance)
+            size = draw_size(cases.events) // 2
+            expert = self.experts_[KINDS[kind]] = fit_expert(
+                cases,
+                self.places_,
+                hidden=self.hidden,
+                steps=self._steps(kind, int(cases.learning.sum()), self.places_.output_count),
+                size=size,
+                calibration_size=size,
+                seed=self.seed,
+                rng=rng,
+                progress=advance,
+            )
+            if not networks_drawn:
+                self.second_opinions_[KINDS[kind]] = SecondOpinion.of(expert, cases, self.places_, self.seed)
         return self
 
     def locate(self, events: Phasors, ranks: int = RANKS) -> Location:
@@ -197,6 +193,7 @@ class Locator(Estimator):
             fault_types=self.types_.predict(events),
             unfamiliar=np.zeros(count, bool),
             placed=np.zeros(count, bool),
+            differs=np.zeros(count, bool),
             probability=np.zeros((count, place_count), np.float32),
             distance_km=np.full((count, place_count), np.nan, np.float32),
             low_km=np.full(count, np.nan),
@@ -206,14 +203,12 @@ class Locator(Estimator):
             answers.unfamiliar[group.rows] = group.unfamiliar
             if group.kind >= 0 and (expert := self.experts_.get(KINDS[group.kind])):
                 features = place_features(group.changes, group.kind, group.roll, self.instruments.synchronised)
-                output = expert.network(expert.whitening(features))[~group.unfamiliar]
-                probability = expert.calibration(output[:, :place_count])
-                distance_km = self.places_.distances_km(output[:, place_count:])
-                rows = group.rows[~group.unfamiliar]
-                answers.placed[rows] = True
-                answers.probability[rows] = probability
-                answers.distance_km[rows] = distance_km
-                answers.low_km[rows], answers.high_km[rows] = expert.interval(probability, distance_km)
+                features, rows = features[~group.unfamiliar], group.rows[~group.unfamiliar]
+                answers.enter(rows, expert, features, self.places_)
+                if second := self.second_opinions_.get(KINDS[group.kind]):
+                    differs = second.overrules(features, answers.probability[rows], self.places_)
+                    answers.differs[rows] = differs
+                    answers.enter(rows[differs], second.expert, features[differs], self.places_)
         return answers
 
     def _locate(self, events: Phasors, ranks: int) -> Location:
@@ -241,61 +236,8 @@ class Locator(Estimator):
             distance_high_km=np.maximum(np.minimum(answers.high_km, farthest_km), distance_km),
             search_km=np.where(placed, search_km(by_line, self.line_length_km_), np.nan),
             elsewhere_probability=np.where(placed, 0.0, 1.0),
+            notes=np.fromiter([(), (NOTE,)], object)[answers.differs.astype(int)],
         )
-
-    def _fit_expert(self, cases: _TrainingSet, rng: np.random.Generator, progress: Progress) -> PlaceExpert:
-        from ..ml.optimiser import fit_network, place_loss
-
-        places, count = self.places_, len(self.places_)
-        per_unit = self.types_.familiar_[KINDS[cases.kind]].per_unit
-        size = draw_size(cases.events) // 2
-        learning = cases.calibrating if cases.calibrating.all() else ~cases.calibrating
-
-        def examples(among: Mask, size: int = size) -> tuple[Real, Index]:
-            """The features of some cases, with fresh instrument errors, and their rows."""
-            rows = pick((cases.weight + 1e-6) * among, size, rng)
-            changes = per_unit.changes(self.instruments.measure(cases.events[rows], rng), cases.roll[rows])
-            return place_features(changes, cases.kind, cases.roll[rows], self.instruments.synchronised), rows
-
-        def draw() -> tuple[Any, ...]:
-            features, rows = examples(learning)
-            place = cases.place[rows]
-            return whitening(features), place, places.position_output[place], cases.offset[rows]
-
-        features, rows = examples(learning)
-        whitening = self._fit_whitening(features, cases.place[rows], cases.offset[rows])
-        steps = self._steps(cases.kind, int(learning.sum()), places.output_count)
-        widths = [count, places.output_count - count]  # of the scores, and of the positions
-        network = fit_network(
-            draw,
-            [whitening.axes.shape[1], *self.hidden, places.output_count],
-            steps,
-            loss=lambda output, *targets: place_loss(*output.split_with_sizes(widths, dim=1), *targets),
-            batch=BATCH,
-            rate=EXACT_LEARNING_RATE if self.instruments.exact else LEARNING_RATE,
-            activation="silu",
-            seed=self.seed,
-            watch=lambda step, _: progress(step, steps),
-        )
-        if not cases.calibrating.any():
-            return PlaceExpert(whitening, network, Calibration())
-        features, rows = examples(cases.calibrating, min(size, MOST_SCORES // count))
-        output = network(whitening(features))
-        scores, distances_km = output[:, :count], places.distances_km(output[:, count:])
-        calibration = Calibration.of(scores, cases.place[rows])
-        interval = DistanceInterval.of(calibration(scores), distances_km, cases.place[rows], cases.distance_km[rows])
-        return PlaceExpert(whitening, network, calibration, interval)
-
-    def _fit_whitening(self, features: Real, place: Index, offset: Real) -> Whitening:
-        cuts = math.ceil(FEWEST_STRETCHES / len(self.places_))  # few places are cut up, to show which way distance runs
-        stretch = cuts * place + np.clip((offset + 1) / 2 * cuts, 0, cuts - 1).astype(int)
-        loop_resistance = features[:, 0]
-        level = np.argsort(np.argsort(loop_resistance)) * RESISTANCE_LEVELS // len(features)
-        # Instrument errors blur the directions of least spread. Without errors, those identify the operating
-        # condition, and must not be magnified.
-        least_spread, floor = (0.02, 5e-4) if self.instruments.exact else (1e-3, 3e-3)
-        whitening = Whitening.of(features, least_scale=1e-3, least_spread=least_spread)
-        return whitening.discriminating(features, [stretch, level], floor)
 
     def _steps(self, kind: int, cases: int, outputs: int) -> int:
         """Fewer for a small database, and for a feeder of so many lines that each step is slow."""

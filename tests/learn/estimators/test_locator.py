@@ -45,6 +45,18 @@ def test_the_interval_holds_nine_in_ten_and_the_position_is_on_the_likeliest_lin
     assert not found.elsewhere_probability.any()
 
 
+def test_on_a_feeder_that_differs_a_locator_of_one_exact_network_is_near_and_no_surer_than_it_is_right():
+    model, database = main_model("locator"), sweep(40, seed=2, uncertainty={})
+    found = model.locate(PROTECTION.measure(Phasors.from_database(database), np.random.default_rng(0)))
+    placed, weights = ~found.unfamiliar, Cases(database).weights[~found.unfamiliar]
+    is_right = (found.lines[:, 0] == database.labels("line"))[placed]
+    stated = np.average(found.line_probability[placed, 0], weights=weights)
+    assert stated == pytest.approx(np.average(is_right, weights=weights), abs=0.08)
+    assert np.quantile(abs(found.distance_km - database["distance_km"])[placed], 0.95) < 2
+    assert np.mean([bool(notes) for notes in found.notes]) > 0.5
+    assert np.mean([bool(notes) for notes in model.locate(new_faults()[1]).notes]) < 0.01
+
+
 def test_the_length_to_search_takes_the_likeliest_kilometres_first():
     probability, length_km = np.array([[0.5, 0.3, 0.2], [0, 0, 1]]), np.array([10.0, 1, 0])
     assert search_km(probability, length_km) == pytest.approx([0 + 1 + 8, 0], abs=1e-4)
