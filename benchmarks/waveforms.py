@@ -1,18 +1,22 @@
 """Waveforms: how many records a second, beside OpenDSS, ngspice and DPsim; and how far they are from ngspice's.
 
-    python benchmarks/waveforms.py [speed | accuracy]
+    python benchmarks/waveforms.py [speed | feeders | accuracy | fits]
 
-It needs ngspice on PATH. DPsim is timed if it is installed (pip install dpsim).
+It needs ngspice on PATH, and for `feeders` and `fits` the outside data at FAULTSWEEP_DATA.
+DPsim is timed if it is installed (pip install dpsim).
 """
 
 import importlib.util
+import os
 import sys
 import tempfile
 import time
 from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+import pandapower.networks
 from timing import before_the_flush
 
 from faultsweep.feeders import rural75
@@ -26,12 +30,20 @@ from validation.waveform_cases import Comparison, closed_form_error, errors, wav
 PEER_STEP_S = 50e-6
 # The faults of one condition, and how many conditions.
 SWEEPS = (
-    ({"buses": "all", "resistance_ohm": RESISTANCES_OHM}, 16),
-    ({"lines": "all"}, 60),
-    ({"buses": "all", "types": ["AG"]}, 250),
-    ({"buses": ["40"]}, 300),
-    ({"buses": ["40"], "types": ["AG"]}, 300),
+    ("at every bus", {"buses": "all", "resistance_ohm": RESISTANCES_OHM}, 16),
+    ("on every line", {"lines": "all"}, 60),
+    ("at every bus", {"buses": "all", "types": ["AG"]}, 250),
+    ("at one bus", {"buses": ["40"]}, 300),
+    ("at ten buses", {"buses": [str(bus) for bus in range(5, 75, 7)], "types": ["AG"]}, 300),
+    ("drawn on any line", {"lines": "all", "per_condition": 10}, 300),
+    ("at one bus", {"buses": ["40"], "types": ["AG"]}, 300),
 )
+# Under FAULTSWEEP_DATA, and how many conditions.
+SCRIPTS = {
+    "IEEE 34": ("opendss/34Bus/ieee34Mod1.dss", 200),
+    "IEEE 123": ("opendss/123Bus/IEEE123Master.dss", 200),
+    "ckt7": ("opendss/ckt7/Master_ckt7.dss", 50),
+}
 PLACES = {
     "rural75": ["2", "5", "8", "20", "40", "76", ("1-2", 0.5), ("4-5", 0.3), ("15-16", 0.7), ("69-70", 0.5)],
     "dg66": ["km2", "km6", "km20", "km50", "km100", ("km0-km2", 0.5), ("km6-km8", 0.4), ("km70-km72", 0.7)],
@@ -44,10 +56,10 @@ def table(header, rows):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def our_rate(folder, faults, count, workers=1):
+def our_rate(folder, faults, count, workers=1, **feeder):
     """Records a second by the clock, from the study to the closed file, before the flush: the best of three."""
     conditions = {"count": count, "load": {"min": 0.3, "max": 1.3}, "load_spread": 0.3}
-    study, best = make_study(feeder="rural75", conditions=conditions, faults=faults, waveforms={}), 0.0
+    study, best = make_study(**{"feeder": "rural75"} | feeder, conditions=conditions, faults=faults, waveforms={}), 0.0
     for _ in range(3):
         seconds, _ = before_the_flush(lambda: simulate(study, folder / "speed.h5", workers=workers).close())
         with Database(folder / "speed.h5") as db:
@@ -77,12 +89,55 @@ def speed(folder):
     table(("peer", "cases a second"), ((name, f"{rate:,.1f}") for name, rate in peers.items()))
 
     def rows():
-        for faults, count, workers in [(*sweep, 1) for sweep in SWEEPS] + [(*SWEEPS[k], 2) for k in (0, 2)]:
+        for where, faults, count, workers in [(*sweep, 1) for sweep in SWEEPS] + [(*SWEEPS[k], 2) for k in (0, 2)]:
             cases, rate = our_rate(folder, faults, count, workers)
-            yield f"{cases:,}", str(workers), f"{rate:,.0f}", *(f"{rate / peer:,.2f}" for peer in peers.values())
+            times = (f"{rate / peer:,.2f}" for peer in peers.values())
+            yield f"{cases:,} {where}", str(workers), f"{rate:,.0f}", *times
 
     ratios = (f"times {name.partition(',')[0]}" for name in peers)
     table(("cases a condition", "threads", "records a second", *ratios), rows())
+
+
+def other_feeders():
+    """Each one's name, its keys in a study, and how many conditions to time."""
+    yield "dg66", {"feeder": "dg66"}, 200
+    yield "mv_oberrhein, mostly cable", {"feeder": pandapower.networks.mv_oberrhein(), "assume": "typical"}, 50
+    for name, (script, count) in SCRIPTS.items():
+        yield name, {"feeder": Path(os.environ["FAULTSWEEP_DATA"]) / script}, count
+
+
+def feeders(folder):
+    """Ten faults in each condition, and the same with the network solved at every frequency."""
+
+    def rows():
+        for name, keys, count in other_feeders():
+            _, rate = our_rate(folder, {"lines": "all", "per_condition": 10}, count, **keys)
+            with mock.patch.object(transient, "is_quicker_to_fit", return_value=False):
+                _, unfitted = our_rate(folder, {"lines": "all", "per_condition": 10}, count, **keys)
+            yield name, f"{rate:,.0f}", f"{rate / unfitted:.1f}"
+
+    table(("feeder", "records a second", "times the rate without fits"), rows())
+
+
+def fits(folder):
+    """The records from fitted spectra, against those from the network solved at every frequency."""
+    faults = {"lines": "all", "per_condition": 10, "resistance_ohm": [0, 1, 30]}
+    conditions = {"count": 100, "load": {"min": 0.3, "max": 1.2}, "load_spread": 0.3}
+
+    def records(study, is_fitted):
+        with (
+            mock.patch.object(transient, "is_quicker_to_fit", return_value=is_fitted),
+            simulate(study, folder / "fits.h5", workers=1, force=True) as db,
+        ):
+            return waves(db)
+
+    def rows():
+        for name, keys, _ in [("rural75", {"feeder": "rural75"}, 0), *other_feeders()]:
+            study = make_study(**keys, conditions=conditions, faults=faults, waveforms={})
+            found = list(map(errors, records(study, True), records(study, False)))
+            yield name, f"{len(found):,}", *(f"{error:.4%}" for error in np.max(found, axis=0))
+
+    table(("feeder", "faults", "worst voltage", "worst current"), rows())
 
 
 def shortcuts(folder, feeder):
@@ -138,5 +193,6 @@ def accuracy(folder):
 
 
 if __name__ == "__main__":
+    jobs = {"speed": speed, "feeders": feeders, "accuracy": accuracy, "fits": fits}
     with tempfile.TemporaryDirectory() as scratch:
-        {"speed": speed, "accuracy": accuracy}[sys.argv[1] if len(sys.argv) > 1 else "speed"](Path(scratch))
+        jobs[sys.argv[1] if len(sys.argv) > 1 else "speed"](Path(scratch))

@@ -143,7 +143,7 @@ class Plan:
             yield self.block(start, min(start + block_cases, part.cases.stop))
 
     def _with_records(self, state: State, passive: PassiveNetwork, transform: Transform) -> State:
-        transients = TransientSolver(passive, state.switchable is not None, transform)
+        transients = TransientSolver(passive, state.switchable is not None, transform, len(state.cases))
         if self.quadrature is None:
             return replace(state, transients=transients)
         stepped = SteppedRecorder(self.study, self.quadrature, transients, state.cases.places, state.protection)

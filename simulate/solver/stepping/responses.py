@@ -60,7 +60,7 @@ def find_responses(
     site = site_as_simd(workspace.site)
     for vector in range(len(responses)):
         for row in range(len(conditions.multipliers)):
-            s = solve_network(network, conditions, matrix_errors, row, frequencies, vector, workspace)
+            s = solve_network(network, conditions, matrix_errors, row, row - 1, frequencies, vector, workspace)
             if poles is not None:
                 for own_port in range(len(poles.solved)):
                     poles.solved[own_port] = NO_POLE

@@ -16,9 +16,9 @@ from ....package.arrays import Complex, Index, Real
 from ....package.errors import InputError
 from ..numerics.simd import SIMD_DTYPE, SIMD_WIDTH, SimdArray, simd_zeros, to_simd
 from ..waveforms.fault_closings import FaultClosings
-from ..waveforms.network_view import new_workspace, nodes_at
+from ..waveforms.network_view import new_workspace, nodes_at, power_frequencies
 from ..waveforms.passive_network import FaultPoints, PassiveConditions, PassiveNetwork
-from ..waveforms.spectra import Excitation, closing_spectra
+from ..waveforms.spectra import ClosingSolver, Excitation
 from ..waveforms.splitting import new_split_workspace
 from .conduction import Stepping, new_states, step_block
 from .convolution import BLOCK_STEPS, PastInputs
@@ -103,8 +103,8 @@ class SteppedSolver:
         """
         of_1, of_j = self.quadrature.unit_spectra(batch.omega)
         excitation = Excitation(self._frequencies, to_simd(of_1), to_simd(of_j))
-        shape = self.quadrature.bins // SIMD_WIDTH, len(faults.case)
-        binned = closing_spectra(self.passive, batch, faults, None, excitation, self._splits_sections, shape)
+        binned = simd_zeros(self.quadrature.bins // SIMD_WIDTH, len(faults.case), self._reading_count)
+        ClosingSolver(self.passive, batch, faults, None, self._splits_sections).add(excitation, binned)
         response = self.quadrature.samples(np.moveaxis(binned, 0, -1))
         response[..., 0] = 0
         return response
@@ -161,9 +161,8 @@ class SteppedSolver:
         workspace = new_workspace(network, self._reading_count, is_wanted)
         splitting = new_split_workspace() if self._splits_sections else None
         steady = simd_zeros(1, responses.shape[1])
-        power_frequencies = to_simd(1j * own.omega[:, None] * np.ones(SIMD_WIDTH))
         errors = own.matrix_errors, own.section_errors
-        for frequencies, into in ((power_frequencies, steady), (self._frequencies, responses)):
+        for frequencies, into in ((power_frequencies(own.omega), steady), (self._frequencies, responses)):
             find_responses(network, own.conditions, *errors, ported, poles, frequencies, workspace, splitting, into)
         return steady["real"][0, :, 0] + 1j * steady["imag"][0, :, 0]
 

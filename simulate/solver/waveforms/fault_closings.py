@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....package.arrays import Complex, Index, Real
+from ....package.arrays import Complex, Index, Mask, Real
 from ....package.fault_types import NO_FAULT
 from ..faults.cases import FaultCases
 from ..faults.fault_equation import fault_current
@@ -36,6 +36,11 @@ class FaultClosings(NamedTuple):
     r_ohm: Real
     earth_ohm: Real
     v_pre: Complex  # (fault, phase): RMS volts there before it, with the angles that they have at time 0
+
+    def only(self, is_wanted: Mask) -> "FaultClosings":
+        """Those whose cases are wanted. The cases and conditions keep their numbers."""
+        kept = np.flatnonzero(is_wanted[self.case])
+        return FaultClosings._make([np.searchsorted(kept, self.starts), *(each[kept] for each in self[1:])])
 
 
 def fault_closings(cases: FaultCases, points: FaultPoints, rows: Index) -> FaultClosings:

@@ -19,7 +19,7 @@ import numpy as np
 from scipy.fft import next_fast_len
 from scipy.special import erfc
 
-from ....package.arrays import Complex, Real
+from ....package.arrays import Complex, Index, Real
 from ....package.errors import InputError
 from ...study.keys import Waveforms
 from ..numerics.arithmetic import scaled
@@ -62,23 +62,22 @@ class Transform(Sampling):
         self.damping = -math.log(WRAPPED_SHARE) / self.period_s  # c, in 1/s
         self.undamping = np.exp(self.damping * self.time_after_s)
 
-    def frequencies(self) -> Complex:
-        """(frequency,): s = c + 2πjk/T, in rad/s."""
-        return self.damping + 2j * np.pi / self.period_s * np.arange(self.count)
+    def frequencies(self, k: Real | Index) -> Complex:
+        """s = c + 2πjk/T, in rad/s. The transform takes each whole k from 0 to before `count`."""
+        return self.damping + 2j * np.pi / self.period_s * k
 
-    def unit_spectra(self, omega: Real) -> tuple[Complex, Complex]:
-        """The transforms (condition, frequency) of the RMS phasors 1 and j at `omega` rad/s, switched on at time 0.
+    def common_spectra(self, omega: Real) -> Complex:
+        """(condition, frequency): √2 / (s² + ω²), times the filter's H(s), the window σ and the sum's 2/T.
 
-        They are the waves √2·cos(ωt) and -√2·sin(ωt), so √2·s / (s² + ω²) and -√2·ω / (s² + ω²). Each is multiplied
-        by the filter's H(s), the window σ and the sum's 2/T.
+        An RMS phasor a + jb at `omega` rad/s that is switched on at time 0 is the wave √2·(a·cos(ωt) - b·sin(ωt)). Its
+        transform, so weighted, is this times a·s - b·ω.
         """
-        s = self.frequencies()
+        s = self.frequencies(np.arange(self.count))
         past_edge = (s.imag / (2 * np.pi) - self.band_hz) / self.taper_hz
         window = erfc((past_edge + TAPER_DEVIATIONS) / math.sqrt(2)) / 2
         weights = self.filter_response(s) * window * (2 * math.sqrt(2) / self.period_s)
         weights[0] /= 2
-        common = weights / (s**2 + omega[:, None] ** 2)
-        return common * s, common * -omega[:, None]
+        return weights / (s**2 + omega[:, None] ** 2)
 
     def rising_waves(self, omega: Real) -> Complex:
         """The same from time 0 on, for a phasor that grows from nothing as 1 - exp(-t / settling_s)."""
@@ -98,5 +97,5 @@ class Transform(Sampling):
 
 @inlined
 def spectrum_of(phasor: complex, of_1: complex, of_j: complex) -> complex:
-    """The transform of the wave that `phasor` stands for, given those of 1 and of j from `Transform.unit_spectra`."""
+    """The transform of the wave that `phasor` stands for, given those of 1 and of j from an `Excitation`."""
     return scaled(of_1, phasor.real) + scaled(of_j, phasor.imag)

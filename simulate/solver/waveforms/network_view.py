@@ -15,9 +15,11 @@ from ..numerics import sparse
 from ..numerics.arithmetic import reciprocal, scaled
 from ..numerics.compiling import for_simd, inlined, subroutine
 from ..numerics.paths import NodePaths, factorise_symmetric, find_paths, invert_on_paths, mirror_factors, solve_on_paths
-from ..numerics.simd import SIMD_DTYPE, SimdArray, as_simd, simd_zeros
+from ..numerics.simd import SIMD_DTYPE, SIMD_WIDTH, SimdArray, as_simd, simd_zeros, to_simd
 from ..numerics.sparse import Pattern
 from .passive import SeriesLoads
+
+NO_ROW = -1
 
 _fill_admittances = for_simd(admittance.fill_admittances)
 _fill_multiplied = for_simd(admittance.fill_multiplied)
@@ -45,7 +47,7 @@ class TransientConditions(NamedTuple):
     """Arrays of (condition, ...)."""
 
     multipliers: Real  # (..., multiplier): of the stamps' admittances
-    only_loads_differ: Mask  # from the condition before
+    setting: Index  # the same for conditions in a row that differ only in their loads
     line_impedance: Real
     loads: SeriesLoads
 
@@ -99,6 +101,12 @@ def nodes_at(network: TransientNetwork, starts: Index, nodes: Index) -> Mask:
     return is_wanted
 
 
+def power_frequencies(omega: Real) -> SimdArray:
+    """s = jω in every element, as `solve_network` takes it: in one row, if all the conditions share it."""
+    distinct = omega[:1] if (omega == omega[0]).all() else omega
+    return to_simd(1j * distinct[:, None] * np.ones(SIMD_WIDTH))
+
+
 def workspace_bytes(network: TransientNetwork, reading_count: int) -> int:
     """The size of the arrays of `new_workspace` that grow with the network."""
     vectors = 2 * len(network.multiplier_index) + 3 * network.pattern.slots + reading_count * network.pattern.nodes
@@ -111,14 +119,15 @@ def solve_network(
     conditions: TransientConditions,
     errors: MatrixErrors | None,
     row: int,
+    last_row: int,
     frequencies: SimdArray,
     vector: int,
     workspace: SpectraWorkspace,
 ) -> complex:
     """Fill the workspace's `y`, `lu`, `z` and `transfer` for the condition `row`, and return its vector of frequencies.
 
-    That is column `vector` of `frequencies` (condition, vector), in which a single row serves every condition. Call
-    this for each condition in turn, since one reuses what it shares with the one before.
+    That is column `vector` of `frequencies` (condition, vector), in which a single row serves every condition.
+    `last_row` is the condition that was solved last at this column, or NO_ROW. What the two share is not found again.
     """
     y_whole = as_simd(workspace.y_whole)
     y = as_simd(workspace.y)
@@ -126,13 +135,13 @@ def solve_network(
     lu = as_simd(workspace.lu)
 
     # Y without its loads, unless the condition before has left it as it should be.
-    is_new_frequency = row < len(frequencies)
-    batch_of_s = as_simd(frequencies)[row if is_new_frequency else 0][vector : vector + 1]
+    is_new_frequency = last_row == NO_ROW or len(frequencies) > 1
+    batch_of_s = as_simd(frequencies)[row % len(frequencies)][vector : vector + 1]
     if errors is not None:
         fill_admittances_with_errors(network.matrices, errors, row, batch_of_s[0], y_whole[0])
     elif is_new_frequency:
         _fill_admittances(network.matrices, batch_of_s, y_whole)
-    if is_new_frequency or errors is not None or not conditions.only_loads_differ[row]:
+    if is_new_frequency or errors is not None or conditions.setting[row] != conditions.setting[last_row]:
         _fill_multiplied(network.multiplier_index, y_whole, conditions.multipliers[row : row + 1], y)
         for slot in range(unloaded.shape[1]):
             unloaded[0, slot] = 0.0

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....feeders.circuit import Device
-from ....package.arrays import Complex, Index, Real
+from ....package.arrays import Complex, Index, Mask, Real
 from ..faults.events import EventCases, OwnMeters, Switchable
 from ..network.network import PreFault
 from ..network.terms import Terms, make_terms
@@ -47,6 +47,18 @@ class PartClosings(NamedTuple):
     delta_y: SimdArray  # (own node, own node)
     delta_i: SimdArray  # (own node,): ΔY·v
     compensation: SimdArray  # (own node·own node,): (1 + ΔY·Z)⁻¹, by rows
+
+    def only(self, is_wanted: Mask) -> "PartClosings":
+        """Those whose cases are wanted. The cases and conditions keep their numbers."""
+        kept = np.flatnonzero(is_wanted[self.case])
+        return self._replace(
+            starts=np.searchsorted(kept, self.starts),
+            case=self.case[kept],
+            part=self.part[kept],
+            share_of_whole=self.share_of_whole[kept],
+            share_of_present=self.share_of_present[kept],
+            v_pre=self.v_pre[kept],
+        )
 
 
 class SwitchedParts:

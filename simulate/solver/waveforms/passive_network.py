@@ -162,7 +162,7 @@ def _transient_conditions(multipliers: Real, line_impedance: Real, loads: Series
     """With every array contiguous, so that one compiled kernel serves every batch."""
     return TransientConditions(
         multipliers=np.ascontiguousarray(multipliers),
-        only_loads_differ=(multipliers == np.roll(multipliers, 1, axis=0)).all(axis=1),
+        setting=np.cumsum((multipliers != np.roll(multipliers, 1, axis=0)).any(axis=1)),
         line_impedance=np.ascontiguousarray(line_impedance),
         loads=SeriesLoads._make(np.ascontiguousarray(each) for each in loads),
     )

@@ -2,12 +2,16 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from ....package.arrays import Complex, Index, Real
 from ..network.admittance import MatrixErrors
 from ..network.impedance_errors import LineErrors
 from ..numerics.compiling import kernel
-from ..numerics.simd import SimdArray, as_simd, simd_zeros
+from ..numerics.simd import SimdArray, as_simd, to_simd
 from .fault_closings import FaultClosings, add_fault_closings
 from .network_view import (
+    NO_ROW,
     SpectraWorkspace,
     TransientConditions,
     TransientNetwork,
@@ -29,26 +33,54 @@ class Excitation(NamedTuple):
     of_j: SimdArray  # and of the phasor j
 
 
-def closing_spectra(
-    passive: PassiveNetwork,
-    batch: PassiveConditions,
-    faults: FaultClosings,
-    closings: PartClosings | None,
-    excitation: Excitation,
-    splits_sections: bool,
-    shape: tuple[int, int],
-) -> SimdArray:
-    """(bin vector, case, reading): the response to `faults` and `closings`. `shape` is that of the first two axes."""
-    network, reading_count = passive.arrays, passive.whole.reading_count
-    is_wanted = nodes_at(network, faults.starts, network.places.nodes[faults.place])
-    if closings:
-        is_wanted |= nodes_at(network, closings.starts, closings.parts.nodes[closings.part])
-    workspace = new_workspace(network, reading_count, is_wanted, len(closings.delta_i) if closings else 0)
-    splitting = new_split_workspace() if splits_sections else None
-    spectra = simd_zeros(*shape, reading_count)
-    errors = batch.matrix_errors, batch.section_errors
-    find_spectra(network, batch.conditions, *errors, faults, closings, excitation, workspace, splitting, spectra)
-    return spectra
+def switched_on(s: Complex, omega: Real, common: Complex) -> Excitation:
+    """Waves that start at time 0, at the frequencies `s` (frequency,), given `Transform.common_spectra` there."""
+    return Excitation(to_simd(s[None]), to_simd(common * s), to_simd(common * -omega[:, None]))
+
+
+class ClosingSolver:
+    """Finds the response to the `faults` and `closings` of a `batch` of conditions, at any frequencies."""
+
+    def __init__(
+        self,
+        passive: PassiveNetwork,
+        batch: PassiveConditions,
+        faults: FaultClosings,
+        closings: PartClosings | None,
+        splits_sections: bool,
+    ) -> None:
+        self._network = network = passive.arrays
+        self._batch = batch
+        self._faults = faults
+        self._closings = closings
+        is_wanted = nodes_at(network, faults.starts, network.places.nodes[faults.place])
+        if closings:
+            is_wanted |= nodes_at(network, closings.starts, closings.parts.nodes[closings.part])
+        largest_part = len(closings.delta_i) if closings else 0
+        self._workspace = new_workspace(network, passive.whole.reading_count, is_wanted, largest_part)
+        self._splitting = new_split_workspace() if splits_sections else None
+
+    def add(self, excitation: Excitation, spectra: SimdArray, cases: Index | None = None, first_bin: int = 0) -> None:
+        """Add it into `spectra` (bin vector, case, reading), from the vector `first_bin` on, for all or some cases."""
+        batch, faults, closings = self._batch, self._faults, self._closings
+        if cases is not None:
+            is_wanted = np.zeros(spectra.shape[1], bool)
+            is_wanted[cases] = True
+            faults = faults.only(is_wanted)
+            closings = closings and closings.only(is_wanted)
+        find_spectra(
+            self._network,
+            batch.conditions,
+            batch.matrix_errors,
+            batch.section_errors,
+            faults,
+            closings,
+            excitation,
+            self._workspace,
+            self._splitting,
+            first_bin,
+            spectra,
+        )
 
 
 @kernel
@@ -62,9 +94,10 @@ def find_spectra(
     excitation: Excitation,
     workspace: SpectraWorkspace,
     splitting: SplitWorkspace | None,
+    first_bin: int,
     spectra: SimdArray,
 ) -> None:
-    """Add the response to `faults` and `closings` into `spectra` (bin vector, case, reading).
+    """Add the response to `faults` and `closings` into `spectra` (bin vector, case, reading), from `first_bin` on.
 
     Frequencies past the last bin start again from the first, as sampling would alias them. With no `splitting`, a
     faulted section's capacitance stays at its ends. The errors, if there are any, have a row for each condition.
@@ -77,10 +110,17 @@ def find_spectra(
     site = site_as_simd(workspace.site)
 
     for bin_vector in range(len(spectra)):
-        sums = as_simd(spectra)[bin_vector]
+        sums = as_simd(spectra)[(first_bin + bin_vector) % len(spectra)]
         for vector in range(bin_vector, excitation.s.shape[1], len(spectra)):
+            last_row = np.int64(NO_ROW)
             for row in range(len(conditions.multipliers)):
-                s = solve_network(network, conditions, matrix_errors, row, excitation.s, vector, workspace)
+                case_count = faults.starts[row + 1] - faults.starts[row]
+                if closings is not None:
+                    case_count += closings.starts[row + 1] - closings.starts[row]
+                if not case_count:
+                    continue
+                s = solve_network(network, conditions, matrix_errors, row, last_row, excitation.s, vector, workspace)
+                last_row = row
                 of_1 = as_simd(excitation.of_1)[row, vector]
                 of_j = as_simd(excitation.of_j)[row, vector]
                 add_fault_closings(

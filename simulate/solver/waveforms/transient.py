@@ -7,6 +7,7 @@
    phasors.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,14 +19,15 @@ from ..faults.cases import FaultCases
 from ..faults.events import EventCases, Switchable
 from ..network.network import PreFault
 from ..network.operating import Operating
-from ..numerics.simd import SIMD_WIDTH, SimdArray, to_simd
+from ..numerics.simd import SIMD_WIDTH, SimdArray, simd_zeros, to_simd
 from .fault_closings import FaultClosings, fault_closings
 from .laplace import Transform
-from .network_view import workspace_bytes
-from .part_closings import PartClosings, SwitchedParts
+from .network_view import power_frequencies, workspace_bytes
+from .part_closings import SwitchedParts
 from .passive_network import PassiveConditions, PassiveNetwork, inception_rotation
 from .samples import write_samples
-from .spectra import Excitation, closing_spectra
+from .spans import FittedSpectra, is_quicker_to_fit
+from .spectra import ClosingSolver, Excitation, switched_on
 
 MOST_VALUES = 2**24  # in one record
 MOST_WORKSPACE_BYTES = 2**31  # of one thread
@@ -50,13 +52,15 @@ class TransientSolver:
         passive: its network.
         has_events: whether the study has any that switch one of its parts.
         transform: the study's.
+        cases_a_condition: how many the study has, which decides the quicker way to their spectra.
     """
 
-    def __init__(self, passive: PassiveNetwork, has_events: bool, transform: Transform) -> None:
+    def __init__(self, passive: PassiveNetwork, has_events: bool, transform: Transform, cases_a_condition: int) -> None:
         network, cut = passive.whole, passive.cut
         self.passive = passive
         self._transform = transform
         self._splits_sections = passive.longest_travel_s * transform.corner_rad_s > UNSPLIT_RAD
+        self._fits_spectra = is_quicker_to_fit(transform, cut.nodal.earth, cases_a_condition)
         self._switched = None
         if has_events:
             switchable = Switchable(network)
@@ -105,9 +109,10 @@ class TransientSolver:
             closings = None
             if self._switched and events:
                 closings = self._switched.closings(before, events, rows, rotation, some)
-            linear_change, spectra = self._respond(own, faults, closings, len(own_rows))
-
+            solver = ClosingSolver(self.passive, own, faults, closings, self._splits_sections)
             pre_fault = before.readings[rows[some]]
+            spectra = self._spectra(solver, own.omega, own_rows, meter_peaks(pre_fault, out.phasors[some]))
+            linear_change = self._steady_change(solver, own.omega, len(own_rows))
             remainder = (out.phasors[some] - pre_fault) * rotation[some, None] - linear_change
             write_samples(
                 self._transform,
@@ -120,9 +125,13 @@ class TransientSolver:
                 out.i_wave[some],
             )
 
-    def closing_response(self, batch: PassiveConditions, faults: FaultClosings, rows: Index) -> Real:
-        """(case, reading, sample): the second of the three waves alone, for `faults` in the conditions `rows`."""
-        spectra = self._spectra(batch, faults, None, len(rows))
+    def closing_response(self, batch: PassiveConditions, faults: FaultClosings, rows: Index, peaks: Real) -> Real:
+        """(case, reading, sample): the second of the three waves alone, for `faults` in the conditions `rows`.
+
+        `peaks` are the `meter_peaks` of their records.
+        """
+        solver = ClosingSolver(self.passive, batch, faults, None, self._splits_sections)
+        spectra = self._spectra(solver, batch.omega, rows, peaks)
         nothing = np.zeros(spectra.shape[1:], complex)
         v_wave, i_wave = np.empty(
             (2, len(rows), self.passive.whole.reading_count // 2, len(self._transform.time_s)), np.float32
@@ -143,23 +152,28 @@ class TransientSolver:
             yield slice(start, stop)
             start = stop
 
-    def _respond(
-        self, batch: PassiveConditions, faults: FaultClosings, closings: PartClosings | None, case_count: int
-    ) -> tuple[Complex, SimdArray]:
-        """The linear response: the phasors (case, reading) that it ends on, and its spectra."""
-        # The steady state is the same solution at s = jω, where each phasor stands for itself. It fills one vector
-        # with copies, of which the first is read.
-        ones = np.ones((len(batch.omega), SIMD_WIDTH), complex)
-        steady = Excitation(to_simd(1j * batch.omega[:, None] * ones), to_simd(ones), to_simd(1j * ones))
-        at_jw = closing_spectra(self.passive, batch, faults, closings, steady, self._splits_sections, (1, case_count))
-        phasors = at_jw[0]["real"][..., 0] + 1j * at_jw[0]["imag"][..., 0]
-        return phasors, self._spectra(batch, faults, closings, case_count)
+    def _steady_change(self, solver: ClosingSolver, omega: Real, case_count: int) -> Complex:
+        """(case, reading): the phasors that the linear response ends on."""
+        # It is the same solution at s = jω, where each phasor stands for itself. That fills one vector with copies, of
+        # which the first is read.
+        ones = np.ones((len(omega), SIMD_WIDTH), complex)
+        at_jw = simd_zeros(1, case_count, self.passive.whole.reading_count)
+        solver.add(Excitation(power_frequencies(omega), to_simd(ones), to_simd(1j * ones)), at_jw)
+        return at_jw[0]["real"][..., 0] + 1j * at_jw[0]["imag"][..., 0]
 
-    def _spectra(
-        self, batch: PassiveConditions, faults: FaultClosings, closings: PartClosings | None, case_count: int
-    ) -> SimdArray:
+    def _spectra(self, solver: ClosingSolver, omega: Real, rows: Index, peaks: Real) -> SimdArray:
+        """(bin vector, case, reading): the linear response, of cases in the conditions `rows`."""
         transform = self._transform
-        of_1, of_j = transform.unit_spectra(batch.omega)
-        excitation = Excitation(to_simd(transform.frequencies()[None]), to_simd(of_1), to_simd(of_j))
-        shape = transform.bins // SIMD_WIDTH, case_count
-        return closing_spectra(self.passive, batch, faults, closings, excitation, self._splits_sections, shape)
+        spectra = simd_zeros(transform.bins // SIMD_WIDTH, *peaks.shape)
+        if self._fits_spectra:
+            FittedSpectra(solver, transform, omega, rows, peaks).add_to(spectra)
+        else:
+            s = transform.frequencies(np.arange(transform.count))
+            solver.add(switched_on(s, omega, transform.common_spectra(omega)), spectra)
+        return spectra
+
+
+def meter_peaks(before: Complex, during: Complex) -> Real:
+    """(case, reading): the largest peak among the three phases of its meter, in either of two steady states."""
+    rms = np.fmax(abs(before), abs(during)).reshape(len(before), -1, 3).max(axis=2)
+    return math.sqrt(2) * rms.repeat(3, axis=1)

@@ -16,8 +16,8 @@ from ...solver.stepping.ports import PortTable, join_ports
 from ...solver.stepping.quadrature import Quadrature
 from ...solver.stepping.stepped import SteppedCases, SteppedSolver
 from ...solver.waveforms.fault_closings import fault_closings
-from ...solver.waveforms.passive_network import FaultPoints, PassiveConditions, PassiveNetwork, inception_rotation
-from ...solver.waveforms.transient import TransientSolver
+from ...solver.waveforms.passive_network import PassiveConditions, PassiveNetwork, inception_rotation
+from ...solver.waveforms.transient import TransientSolver, meter_peaks
 from ...study.keys import Study
 from .inrush import core_ports
 from .labels import INRUSH_KEYS, MOTOR_KEYS, STAGE_LABELS, is_abrupt, start_kinds
@@ -155,7 +155,7 @@ class SteppedRecorder:
         batch = passive.in_conditions(operating, before)
         records = self._solver.record(batch, stepped)
         if "fault_model" in out and not is_abrupt(self._study):
-            self._correct_closings(batch, cases, points, rows, out["fault_model"][at] == ARC, records.waves)
+            self._correct_closings(batch, cases, stepped, out["fault_model"][at] == ARC, records.waves)
 
         by_meter = (2, *out["v_fault"].shape[1:])
         out["v_wave"][at], out["i_wave"][at] = records.waves.reshape(len(at), *by_meter, -1).swapaxes(0, 1)
@@ -165,16 +165,19 @@ class SteppedRecorder:
             label_stages(ports, records.conducted_s, quadrature.time_s[-1], out)
 
     def _correct_closings(
-        self, batch: PassiveConditions, cases: FaultCases, points: FaultPoints, rows: Index, is_arc: Mask, waves: Real
+        self, batch: PassiveConditions, cases: FaultCases, stepped: SteppedCases, is_arc: Mask, waves: Real
     ) -> None:
         """An arc closes as the same fault without it would. So the linear record tells the steps' error in that."""
         arcs = np.flatnonzero(is_arc)
         if not len(arcs):
             return
+        rows, points = stepped.rows, stepped.points
         own = batch.take(slice(rows[arcs[0]], rows[arcs[-1]] + 1))
         own_rows = rows[arcs] - rows[arcs[0]]
         faults = fault_closings(FaultCases._make(each[arcs] for each in cases), points.take(arcs), own_rows)
-        correction = self._transients.closing_response(own, faults, own_rows)
+        correction = self._transients.closing_response(
+            own, faults, own_rows, meter_peaks(stepped.before[arcs], stepped.phasors[arcs])
+        )
         correction[..., -len(self._quadrature.time_after_s) :] -= self._solver.closing_response(own, faults)
         waves[arcs] += correction
 

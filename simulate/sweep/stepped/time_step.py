@@ -17,7 +17,7 @@ from ...solver.stepping.stepped import SteppedSolver
 from ...solver.waveforms.fault_closings import fault_closings
 from ...solver.waveforms.laplace import Transform
 from ...solver.waveforms.passive_network import PassiveNetwork
-from ...solver.waveforms.transient import TransientSolver
+from ...solver.waveforms.transient import TransientSolver, meter_peaks
 from ...study.keys import Study, Waveforms
 from ...study.values import bounds
 from .labels import is_abrupt
@@ -76,7 +76,10 @@ def _closing_error(waveforms: Waveforms, passive: PassiveNetwork, operating: Ope
     closings = fault_closings(cases, points._replace(v_pre=points.v_pre * to_peak[:, None]), rows)
     batch = passive.in_conditions(operating, before)
 
-    linear = TransientSolver(passive, False, Transform(waveforms, nominal_hz)).closing_response(batch, closings, rows)
+    transients = TransientSolver(passive, False, Transform(waveforms, nominal_hz), len(rows))
+    linear = transients.closing_response(
+        batch, closings, rows, meter_peaks(before.readings[rows], before.readings[rows])
+    )
     stepped = SteppedSolver(passive, Quadrature(waveforms, nominal_hz, 0.0)).closing_response(batch, closings)
     meter_count = network.reading_count // 6
     error_v = abs(linear[..., -stepped.shape[-1] :] - stepped)[:, : 3 * meter_count].max(axis=(0, 2))

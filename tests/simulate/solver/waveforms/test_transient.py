@@ -11,7 +11,7 @@ from validation.waveform_cases import one_line, waves
 
 from faultsweep.feeders import InputError
 from faultsweep.simulate import make_study, simulate
-from faultsweep.simulate.solver.waveforms import sampling, sections, transient
+from faultsweep.simulate.solver.waveforms import sampling, sections, spans, transient
 from faultsweep.simulate.sweep import plan
 from faultsweep.simulate.sweep.blocks import solve_block
 from faultsweep.simulate.sweep.job import Job
@@ -194,6 +194,28 @@ def test_records_do_not_depend_on_how_the_work_is_divided(sweep, monkeypatch):
 
     job = pickle.loads(pickle.dumps(Job(make_study(**keys))))
     np.testing.assert_array_equal(solve_block(job.plan, job.contents, job.parts[0])["i_wave"], whole[:, 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [(name, {}) for name in STUDIES]
+    + [("rural75", {"cycles_after": 30}), ("dg66 off nominal", {"rate_hz": 15360, "cycles_after": 1})],
+)
+def test_fitted_spectra_give_the_records_that_every_frequency_would(sweep, monkeypatch, name, table):
+    keys = keys_of(name) | {"faults": {"lines": "all", "per_condition": 6}, "events": {"per_condition": 2}}
+    found = []
+    for is_fitted in (True, False):
+        monkeypatch.setattr(transient, "is_quicker_to_fit", lambda *_, answer=is_fitted: answer)
+        found.append(sweep(**keys, waveforms=table)[1])
+    fitted, solved = found
+    assert 0 < worst(fitted, solved, slice(None)) < 2e-5
+
+
+def test_a_span_that_no_function_fits_is_solved_at_every_frequency(sweep, monkeypatch):
+    monkeypatch.setattr(spans, "ERROR_SHARE", 1e-30)
+    _, refused, *_ = sweep(feeder="rural75", faults=ONE_FAULT, waveforms={})
+    monkeypatch.setattr(transient, "is_quicker_to_fit", lambda *_: False)
+    assert worst(refused, sweep(feeder="rural75", faults=ONE_FAULT, waveforms={})[1], slice(None)) < 2e-7
 
 
 @pytest.mark.parametrize(
