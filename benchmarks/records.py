@@ -128,7 +128,7 @@ def stages(_):
     """Events that ngspice solves, from seeds that no rule was set on."""
     marks = defaultdict(list)
     for name in switching.FAULTS + switching.NO_FAULTS:
-        for row, (told, exact, kv) in enumerate(switching.events(name, range(1000, 1000 + EVENTS_OF_EACH_KIND))):
+        for row, (told, exact, kv) in enumerate(switching.events(name, range(3000, 3000 + EVENTS_OF_EACH_KIND))):
             for recorder in ("raw", "16 a cycle", "filtered", "saturated"):
                 found = diagnose(relay.RECORDERS[recorder](exact, np.random.default_rng(row)), nominal_kv=kv)
                 against = {found.direction, told.direction} == {"forward", "reverse"}

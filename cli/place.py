@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
 
     study = load_study(args.study)
     instruments = chosen_instruments(args, instruments_for(study, METERING))
-    with announce(), progress("fault types") as advance, about(args.study):
+    with announce(), progress("cases") as advance, about(args.study):
         found = place_meters(study, args.meters, instruments=instruments, progress=advance)
     result = {
         "meters": found.study.meters,

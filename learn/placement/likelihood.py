@@ -28,10 +28,10 @@ MIDDLES = (np.arange(4, dtype=np.float32) + 0.5) / 4  # of the stretches into wh
 TERMS = 4  # for each meter: the changes in the faulted loop's voltage and current, both complex
 
 
-def meter_features(events: Phasors, fault_type: str, present: int) -> tuple[Real, Real]:
+def meter_features(events: Phasors, per_unit: PerUnit, fault_type: str, present: int) -> tuple[Real, Real]:
     """(event, feature) at whichever of the first `present` meters feeds the fault, and (event, meter, TERMS)."""
     kind, roll = KIND_AND_ROLL[fault_type]
-    changes = PerUnit.of(events).changes(events, np.full(len(events), roll))
+    changes = per_unit.changes(events, np.full(len(events), roll))
     loops = faulted_loops(changes, kind, present)
     feeding = np.arange(len(events)), loops.meter
     per_unit_current = loops.impedance[:, :1]

@@ -1,6 +1,6 @@
 """Solving faults on every section with a meter at every candidate, and fitting each type's likelihood to them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from ...simulate import Study, stream
 from ...simulate.study.values import Range
 from ...simulate.sweep.plan import Plan
 from ..estimators.base import Progress
+from ..features import PerUnit
 from ..instruments import Instruments
 from ..phasors import ARRAYS, Phasors
 from .likelihood import CaseLabels, TypeLikelihood, meter_features
@@ -20,8 +21,11 @@ from .sections import SAMPLES, PlacementSections
 CONDITIONS = 50  # for each switch state
 TESTING = 5  # one condition in this many
 READINGS_PER_BATCH = 200_000  # cases times meters, solved at a time
-MOST_READINGS = 12_000_000  # held at once, in about 600 MB. A larger sweep is solved again for each few types
-BY_CASE = ("v_fault", "i_fault", "line_index", "switching_index", "condition_index", "distance_km")
+MOST_READINGS = (
+    36_000_000  # whose features are held at once, in about 600 MB. A larger sweep is solved again for each few types
+)
+ERROR_DRAWS = 2000  # each case takes one at random: drawing its own would take longer than solving it
+LABELS = ("line_index", "switching_index", "condition_index", "distance_km")
 
 CaseArrays = dict[str, np.ndarray]
 
@@ -58,44 +62,41 @@ def survey(
     names = tuple(study.circuit.lines[line].name for line in lines)
     repeats = max(1, round(SAMPLES * len(sections.heads) / len(lines)))
     study = replace(study, faults=replace(study.faults, buses=(), lines=names, voltage_kv=None, repeats=repeats))
-    rng = np.random.default_rng(study.seed)
+    per_unit, case_count = _per_unit(study), Plan(study).case_count
+    passes = min(-(-case_count * len(study.meters) // MOST_READINGS), len(study.faults.types))
+    ones = np.ones((ERROR_DRAWS, len(study.meters), 3), np.complex64)
+    errors = instruments.measure(Phasors(ones, ones, ones, ones), np.random.default_rng(study.seed))  # as factors
     likelihoods = []
-    for fault_type, cases in _cases_by_type(study):
-        events = instruments.measure(Phasors(*(cases.pop(name) for name in ARRAYS)), rng)
-        own, others = meter_features(events, fault_type, present)
-        if likelihood := TypeLikelihood.of(own, others, _labels(cases, sections)):
-            likelihoods.append(likelihood)
-        progress(study.faults.types.index(fault_type) + 1, len(study.faults.types))
+    for done, types in enumerate(np.array_split(study.faults.types, passes)):
+        rngs = {name: np.random.default_rng([study.seed, BY_NAME[name].code]) for name in types.tolist()}
+        pieces: dict[str, list[CaseArrays]] = {name: [] for name in rngs}
+        solved = 0
+        for batch in stream(study, max(1, READINGS_PER_BATCH // len(study.meters))):
+            for name, rng in rngs.items():
+                if len(rows := np.flatnonzero((batch["fault_type"] == BY_NAME[name].code) & (batch["settled"] != 0))):
+                    drawn = errors[rng.integers(len(errors), size=len(rows))]
+                    events = Phasors(*(batch[array][rows] * getattr(drawn, array) for array in ARRAYS))
+                    own, others = meter_features(events, per_unit, name, present)
+                    pieces[name].append({"own": own, "others": others} | {key: batch[key][rows] for key in LABELS})
+            solved += len(batch["settled"])
+            progress(done * case_count + solved, passes * case_count)
+        likelihoods += filter(None, (_likelihood(own, sections) for own in pieces.values() if own))
     if not likelihoods:
         raise InputError("too few faults settled to compare meters. Narrow the study's conditions.")
     return likelihoods
 
 
-def _cases_by_type(study: Study) -> Iterator[tuple[str, CaseArrays]]:
-    """The settled cases of each type that has any."""
-    types = study.faults.types
-    passes = -(-Plan(study).case_count * len(study.meters) // MOST_READINGS)
-    for some_types in np.array_split(types, min(passes, len(types))):
-        yield from _solve_once(study, some_types.tolist())
+def _per_unit(study: Study) -> PerUnit:
+    """From one condition of each switch state."""
+    conditions = replace(study.conditions, count=1, table=None)
+    batches = list(stream(replace(study, conditions=conditions, faults=replace(study.faults, repeats=1))))
+    return PerUnit.of(Phasors(*(np.concatenate([batch[name] for batch in batches]) for name in ARRAYS)))
 
 
-def _solve_once(study: Study, types: Sequence[str]) -> Iterator[tuple[str, CaseArrays]]:
-    pieces: dict[str, list[CaseArrays]] = {fault_type: [] for fault_type in types}
-    v_pre, i_pre = {}, {}  # by condition: holding them for each case would double the memory
-    for batch in stream(study, max(1, READINGS_PER_BATCH // len(study.meters))):
-        for condition, row in zip(*np.unique(batch["condition_index"], return_index=True), strict=True):
-            v_pre[condition] = batch["v_pre"][row].copy()
-            i_pre[condition] = batch["i_pre"][row].copy()
-        for fault_type in types:
-            rows = np.flatnonzero((batch["fault_type"] == BY_NAME[fault_type].code) & (batch["settled"] != 0))
-            if len(rows):
-                pieces[fault_type].append({name: batch[name][rows] for name in BY_CASE})
-    for fault_type in types:
-        if own_pieces := pieces.pop(fault_type):
-            cases = {name: np.concatenate([piece.pop(name) for piece in own_pieces]) for name in BY_CASE}
-            cases["v_pre"] = np.array([v_pre[condition] for condition in cases["condition_index"]])
-            cases["i_pre"] = np.array([i_pre[condition] for condition in cases["condition_index"]])
-            yield fault_type, cases
+def _likelihood(pieces: list[CaseArrays], sections: PlacementSections) -> TypeLikelihood | None:
+    """Of one type. The `pieces` are emptied, to free their memory."""
+    cases = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in ("own", "others", *LABELS)}
+    return TypeLikelihood.of(cases["own"], cases["others"], _labels(cases, sections))
 
 
 def _labels(cases: CaseArrays, sections: PlacementSections) -> CaseLabels:

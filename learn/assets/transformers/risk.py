@@ -149,7 +149,7 @@ def score_transformers(
     units = fleet_features(history, fleet, (history_name, fleet_name), failed, drop, outcome)
     columns = screen_columns(units.past, units.failed)
     units = _without_leaks(units, columns.loc[columns["suspicious"], "column"].tolist(), history_name)
-    columns["used"] = columns["column"].isin(units.past.columns)
+    columns["used"] = columns["column"].isin(list(units.past))
     with threadpool_limits(1):  # threads cost more than they save on tables of this size
         runs, notes = _runs(units, columns.query("suspicious and used")["column"].tolist(), recipe, seed)
 
@@ -203,7 +203,9 @@ def _units_table(
 def _without_leaks(units: FleetFeatures, suspicious: list[str], history_name: str) -> FleetFeatures:
     """A column that is filled in after a failure would make every unit of the fleet look safe."""
     leaks = [
-        name for name in suspicious if is_written_after_failure(units.past[name], units.failed, units.present[name])
+        name
+        for name in suspicious
+        if is_written_after_failure(units.past.loc[:, name], units.failed, units.present.loc[:, name])
     ]
     if len(leaks) == units.past.shape[1]:
         raise InputError(

@@ -16,7 +16,7 @@ from ...solver.protection.timing import NO_DEVICE
 from ...study.meters import find_meters
 from ...study.primary import BUSBAR_KM
 from ...sweep.threads import in_order
-from .coordination import Coordination, Tally, tally
+from .coordination import SOUND, Coordination, Tally, tally
 from .faults import FaultList, FaultSweep, fault_currents
 from .findings import find_stretches
 from .levels import BusLevels, bus_levels
@@ -138,8 +138,8 @@ class StateDuty:
         return _Solved(faults, levels, tallied)
 
     def _verdicts_without_generation(self, conditions: range, verdicts: Index) -> Index:
-        """(condition, fault). `verdicts`, those with the generators, stand where there are none."""
-        if self._without_generation is None:
+        """(condition, fault). `verdicts`, those with the generators, stand if there are none or all are sound."""
+        if self._without_generation is None or (verdicts == SOUND).all():
             return verdicts
         try:
             return self._without_generation.judge(conditions, self._studied.room_for(self.state, conditions)).verdict
