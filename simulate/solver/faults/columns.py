@@ -2,20 +2,26 @@
 
 Column k of Z is the solution x of Y·x = e_k, and the readings then fall by M·x. By load_response.py, the loads'
 response lowers the voltages by Z·W·x, and by Z·W'·conj(x): two more solutions. Each element of a vector is one case.
+
+Unless the loads respond, x is needed only at the case's nodes and the meters', and so is found only along their paths
+(numerics/paths.py).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ....package.arrays import Complex, Index
+from ....package.arrays import Complex, Index, Mask
 from ..network.assembly import Assembled, Assembly, add_currents, clear, fill_lu, fill_y, new_assembled, solve
 from ..network.network import Network
 from ..network.terms import Terms
 from ..numerics.compiling import inlined, kernel, subroutine
+from ..numerics.paths import list_paths, solve_on_paths
 from ..numerics.simd import SimdArray, as_simd
-from ..numerics.simd_rows import Rows, read, read_each, set_each, write
+from ..numerics.simd_rows import Rows, each_row, read, read_each, set_each, write
 from .load_response import Falls, RespondingLoads, through_loads
+
+COLUMNS_AT_ONCE = 3  # each step along a path waits for the last, but those of other columns can fill the wait
 
 
 class Wanted(NamedTuple):
@@ -26,7 +32,10 @@ class Wanted(NamedTuple):
 
 class _Workspace(NamedTuple):
     assembled: Assembled
-    x: SimdArray  # (1, 1, node + 1)
+    is_always_needed: Mask  # (node + 1,): x there, in every case
+    is_needed: Mask  # (node + 1,): the same, for the group in hand
+    paths: Index  # (node,): room to list those nodes
+    x: SimdArray  # (column, node + 1)
     response: SimdArray  # (1, 1, node + 1)
     w: SimdArray  # (2, load): W and W'
     first_x: SimdArray  # (1, node + 1): x or conj(x), as the loads see it
@@ -46,16 +55,22 @@ def columns_of_z(
     grouping, size, reading_count = network.grouping, network.nodal.earth + 1, network.reading_count
     parts = 1 if loads is None else 3
     out = Falls(np.zeros((parts, count, kept * kept), complex), np.zeros((parts, count, reading_count * kept), complex))
+    is_always_needed = np.full(size, loads is not None)
+    is_always_needed[network.solved_meter_terms.columns] = True
     workspace = _Workspace(
         new_assembled(assembly, grouping),
-        x=grouping.complex_empty(1, 1, size),
+        is_always_needed,
+        is_needed=np.empty(size, bool),
+        paths=np.empty(size - 1, np.uint32),
+        x=grouping.complex_empty(COLUMNS_AT_ONCE, size),
         response=grouping.complex_empty(1, 1, size),
         w=grouping.complex_empty(2, 0 if loads is None else len(loads.ends)),
         first_x=grouping.complex_empty(1, size),
         readings=grouping.complex_empty(1, reading_count),
         of_loads=grouping.complex_empty(1, reading_count),
     )
-    groups = grouping.groups(rows), grouping.groups(np.arange(count))
+    by_place = np.argsort(wanted.nodes[:, 0])  # so that a group's cases share much of their paths
+    groups = grouping.groups(rows[by_place]), grouping.groups(by_place)
     _solve_groups(assembly, network.solved_meter_terms, loads, wanted, *groups, workspace, out)
     return [Falls(out.voltage[k], out.readings[k].reshape(count, reading_count, kept)) for k in range(parts)]
 
@@ -72,7 +87,7 @@ def _solve_groups(
     out: Falls,
 ) -> None:
     work = as_simd(workspace)
-    assembled, x, readings = work.assembled, work.x[0, 0], work.readings[0]
+    assembled, readings = work.assembled, work.readings[0]
     for group in range(len(case_groups)):
         rows = as_simd(condition_groups)[group]
         cases = as_simd(case_groups)[group]
@@ -83,26 +98,46 @@ def _solve_groups(
                 work.w[0, load] = read(loads.w, rows, load)
                 work.w[1, load] = read(loads.w_conjugate, rows, load)
 
-        for rank, column in enumerate(wanted.columns):
-            clear(x)
-            set_each(x, wanted.nodes, cases, column, 1.0)
-            solve(assembly.pattern, assembled.lu, work.x, np.bool_(False))
-            clear(readings)
-            add_currents(meter_terms, assembled.y, work.x[0], work.readings)
-            _store(x, readings, wanted.nodes, cases, column, out.voltage[0], out.readings[0])
-            if loads is not None and rank < wanted.port_count:
-                for part in range(2):
-                    _respond(assembly, meter_terms, loads, part, work)
-                    fall_v = work.response[0, 0]
-                    _store(fall_v, readings, wanted.nodes, cases, column, out.voltage[1 + part], out.readings[1 + part])
+        _mark_needed(wanted.nodes, cases, work)
+        paths = work.paths[: list_paths(assembly.pattern, work.is_needed, work.paths)]
+        for first in range(0, len(wanted.columns), COLUMNS_AT_ONCE):
+            columns = wanted.columns[first : first + COLUMNS_AT_ONCE]
+            for k, column in enumerate(columns):
+                for node in paths:
+                    work.x[k, node] = 0.0
+                set_each(work.x[k], wanted.nodes, cases, column, 1.0)
+                work.x[k, -1] = 0.0
+            solve_on_paths(assembly.pattern, assembled.lu[0], work.x[: len(columns)], paths, paths, np.bool_(False))
+
+            for k, column in enumerate(columns):
+                clear(readings)
+                add_currents(meter_terms, assembled.y, work.x[k : k + 1], work.readings)
+                _store(work.x[k], readings, wanted.nodes, cases, column, out.voltage[0], out.readings[0])
+                if loads is not None and first + k < wanted.port_count:
+                    for part in range(1, 3):
+                        _respond(assembly, meter_terms, loads, work.x[k], part - 1, work)
+                        fall_v = work.response[0, 0]
+                        _store(fall_v, readings, wanted.nodes, cases, column, out.voltage[part], out.readings[part])
 
 
 @inlined
-def _respond(assembly: Assembly, meter_terms: Terms, loads: RespondingLoads, part: int, work: _Workspace) -> None:
+def _mark_needed(nodes: Index, cases: Rows, work: _Workspace) -> None:
+    """Mark the nodes at which these cases need x."""
+    for node, is_needed in enumerate(work.is_always_needed):
+        work.is_needed[node] = is_needed
+    for case in each_row(cases):
+        for node in nodes[case]:
+            work.is_needed[node] = True
+
+
+@inlined
+def _respond(
+    assembly: Assembly, meter_terms: Terms, loads: RespondingLoads, column: Complex, part: int, work: _Workspace
+) -> None:
     """Fill `work.response` with Z·W·x, or in part 1 with Z·W'·conj(x); and `work.readings` with their fall."""
     x, amperes = work.first_x[0], work.response[0, 0]
     for node in range(len(x)):
-        x[node] = work.x[0, 0, node].conjugate() if part else work.x[0, 0, node]
+        x[node] = column[node].conjugate() if part else column[node]
     through_loads(loads.ends, work.w[part], x, amperes)
     solve(assembly.pattern, work.assembled.lu, work.response, np.bool_(False))
 

@@ -12,10 +12,11 @@ import numpy as np
 from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics import sparse
 from ..numerics.arithmetic import scaled
-from ..numerics.compiling import for_simd, kernel, subroutine
+from ..numerics.compiling import for_simd, inlined, kernel, subroutine
+from ..numerics.elementwise import any_of, is_uniform
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_rows import Grouping, Rows, read, write
-from ..numerics.sparse import Pattern
+from ..numerics.sparse import Pattern, eliminate
 from . import admittance, terms
 from .admittance import MatrixErrors, fill_admittances_with_errors
 from .nodal import NodalMatrix
@@ -24,7 +25,6 @@ from .terms import Terms
 
 _fill_admittances = for_simd(admittance.fill_admittances)
 _fill_multiplied = for_simd(admittance.fill_multiplied)
-_factorise = for_simd(sparse.factorise)
 add_terms = for_simd(terms.add_terms)
 add_currents = for_simd(terms.add_currents)
 solve = for_simd(sparse.solve)
@@ -34,6 +34,7 @@ class Assembly(NamedTuple):
     """All that y and Y are made from."""
 
     pattern: Pattern
+    is_symmetric: bool  # Y is
     matrices: BranchMatrices
     multiplier_index: Index  # as in `StampTable`
     branch_entries: Index
@@ -76,6 +77,7 @@ def new_assembly(
     of_fixed = np.column_stack([frequency_hz, multipliers[:, :FIRST_SETTING]])
     return Assembly(
         pattern=nodal.pattern,
+        is_symmetric=nodal.is_symmetric,
         matrices=stamps.matrices,
         multiplier_index=stamps.multiplier_index,
         branch_entries=stamps.branch_entries,
@@ -122,6 +124,32 @@ def _store_y(assembly: Assembly, groups: SimdArray, workspace: Assembled, y: Com
 @subroutine
 def fill_y(assembly: Assembly, rows: Rows, assembled: Assembled) -> None:
     """Fill `assembled.y`, for these rows of the batch."""
+    fill_network_y(assembly, rows, assembled)
+    for branch in range(len(assembly.branch_entries)):
+        assembled.y[0, assembly.branch_entries[branch]] = read(assembly.branch_y, rows, branch)
+
+
+@inlined
+def holds_network(assembly: Assembly, rows: Rows, assembled: Assembled) -> bool:
+    """Whether `fill_network_y` would change nothing, since the last group had the same network."""
+    is_same = assembled.has_fixed_sum[0]
+    for column in range(FIRST_SETTING, assembly.multipliers.shape[1]):
+        is_same &= not any_of(read(assembly.multipliers, rows, column) != assembled.multipliers[0, column])
+    return is_same
+
+
+@inlined
+def has_one_network(assembled: Assembled) -> bool:
+    """Whether every condition of the group has the same y, but for the devices."""
+    is_same = assembled.has_fixed_sum[0]
+    for column in range(FIRST_SETTING, assembled.multipliers.shape[1]):
+        is_same &= is_uniform(assembled.multipliers[0, column])
+    return is_same
+
+
+@subroutine
+def fill_network_y(assembly: Assembly, rows: Rows, assembled: Assembled) -> None:
+    """As `fill_y`, without the devices."""
     y, multipliers = assembled.y, assembled.multipliers
     for column in range(multipliers.shape[1]):
         multipliers[0, column] = read(assembly.multipliers, rows, column)
@@ -136,8 +164,6 @@ def fill_y(assembly: Assembly, rows: Rows, assembled: Assembled) -> None:
         _fill_multiplied(assembly.multiplier_index, y, multipliers, y)
     for k, entry in enumerate(assembly.setting_entries):
         y[0, entry] = scaled(assembled.before_settings[k], multipliers[0, assembly.multiplier_index[entry]])
-    for branch in range(len(assembly.branch_entries)):
-        y[0, assembly.branch_entries[branch]] = read(assembly.branch_y, rows, branch)
 
 
 @subroutine
@@ -145,7 +171,8 @@ def fill_lu(assembly: Assembly, assembled: Assembled) -> None:
     """Sum Y from `assembled.y`, and leave its factors in `assembled.lu`."""
     lu = assembled.lu[0]
     if assembled.has_fixed_sum[0]:
-        for slot in range(len(lu)):
+        up_to_diagonal = len(assembly.pattern.starts) - 1 + len(assembly.pattern.rows)
+        for slot in range(up_to_diagonal if assembly.is_symmetric else len(lu)):
             lu[slot] = assembled.fixed_sum[0, slot]
     else:
         clear(lu)
@@ -154,7 +181,7 @@ def fill_lu(assembly: Assembly, assembled: Assembled) -> None:
             write_all(assembled.fixed_sum, assembled.its_row[0], lu)
             assembled.has_fixed_sum[0] = True
     add_terms(assembly.varying_terms, assembled.y, assembled.lu)
-    _factorise(assembly.pattern, assembled.lu)
+    eliminate(assembly.pattern, lu, assembly.is_symmetric)
 
 
 @subroutine

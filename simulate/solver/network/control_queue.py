@@ -24,8 +24,8 @@ class QueuedAction:
         """In the conditions `rows`, join the queue where `wanted` and leave it elsewhere. Returns when it is due."""
         queued_s = self._due_s[rows]
         due_s = np.where(queued_s < NEVER, queued_s, delay_s)
-        self._due_s[rows] = np.where(wanted & ~self.hunting[rows], due_s, NEVER)
-        return self._due_s[rows]
+        self._due_s[rows] = due_s = np.where(wanted & (self._moves[rows] < MOST_MOVES), due_s, NEVER)
+        return due_s
 
     def pop(self, rows: Index, now_s: Real) -> Index:
         """Those of the conditions `rows` in which it is due by `now_s`. There it leaves the queue."""

@@ -8,13 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....package.arrays import Complex, Index, Mask
+from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics.arithmetic import abs_squared, scaled
 from ..numerics.compiling import inlined, kernel
-from ..numerics.elementwise import any_of, negated, sqrt, where
+from ..numerics.elementwise import any_of, is_uniform, negated, sqrt, where
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_rows import Grouping, Rows, read, write
-from .assembly import Assembled, Assembly, add_currents, clear, fill_lu, fill_y, new_assembled, solve, write_all
+from .assembly import (
+    Assembled,
+    Assembly,
+    add_currents,
+    clear,
+    fill_lu,
+    fill_network_y,
+    has_one_network,
+    holds_network,
+    new_assembled,
+    solve,
+    write_all,
+)
 from .load_model import DeviceBranches, load_admittance
 from .sources import (
     POWER,
@@ -30,6 +42,9 @@ from .sources import (
 from .terms import Terms
 
 TOLERANCE_PU = 1e-8  # on the change in a round of every load's voltage and of the EMFs
+# Where each change is under this share of the last, all that is still to come is a fraction of one change. The looser
+# tolerance then leaves about as much error as the other.
+QUICK_SHRINKING, QUICK_TOLERANCE_PU = 0.25, 1e-7
 # Anderson's step goes at most half of the way back to the last round, and at most ten rounds' worth ahead.
 MOST_DAMPING, MOST_EXTRAPOLATION = 0.5, 10.0
 
@@ -38,12 +53,24 @@ class FlowTables(NamedTuple):
     """What is the same in every condition."""
 
     branches: DeviceBranches
-    held_share: Complex  # (branch,): the share of its rated admittance that is in Y
+    rated_y: Complex  # (branch,): its admittance at its rated voltage, as it was saved
+    device_of_branch: Index
+    held_of_level: Complex  # (branch,): y_held is this share of the load level times that admittance,
+    held_of_own: Complex  # and this share of the one that it has in the condition
+    holds_own: bool  # any of those shares is not 0
     sources: SourceTable
     norton_terms: Terms  # the current that each EMF injects at each node; its columns count the EMFs
     rated_emf: Complex  # (EMF,), in volts
     source_of_emf: Index
     most_rounds: int
+
+
+class Loading(NamedTuple):
+    """What the devices draw in each condition, over what they draw as saved."""
+
+    device_scale: Real  # (batch, device of the circuit)
+    branch_scale: Complex  # (batch, branch), which multiplies that; or with no rows
+    level: Real  # (batch, 1): of all the loads together, rounded
 
 
 class FlowResults(NamedTuple):
@@ -59,9 +86,11 @@ class _Workspace(NamedTuple):
     assembled: Assembled
     state: SourceState
     v_per_emf: SimdArray  # (1, source, node + 1): the volts that an EMF of 1 pu in each source raises
+    one_lu: Complex  # (1, slot): the factors in plain numbers, if the whole group has the same
     v: SimdArray  # (1, 1, voltage vector): injected currents, which `solve` turns into volts
     readings: SimdArray  # (1, reading)
     rated_y: SimdArray
+    held_y: SimdArray
     guess: SimdArray  # the volts across each branch, from which this round's currents come
     results: SimdArray  # (2, branch): those to which the currents lead, in the even rounds and in the odd
     residual_pu: SimdArray  # result − guess
@@ -70,32 +99,36 @@ class _Workspace(NamedTuple):
 def iterate(
     tables: FlowTables,
     assembly: Assembly,
+    loading: Loading,
     set_points: SetPoints,
     reading_terms: Terms,
     grouping: Grouping,
     rows: Index,
     found: FlowResults,
 ) -> None:
-    """Fill these `rows` of `found`. `assembly` holds each device at its rated admittance."""
-    source_count = len(tables.sources.holds)
+    """Fill these `rows` of `found`. The devices' admittances in `assembly` are not read."""
+    source_count, branch_count = len(tables.sources.holds), len(tables.rated_y)
     workspace = _Workspace(
-        new_assembled(assembly, grouping),
-        new_source_state(source_count, grouping),
-        grouping.complex_empty(1, source_count, assembly.pattern.nodes + 1),
-        grouping.complex_empty(1, 1, found.v.shape[1]),
-        grouping.complex_empty(1, found.readings.shape[1]),
-        grouping.complex_empty(len(tables.held_share)),
-        grouping.complex_empty(len(tables.held_share)),
-        grouping.complex_empty(2, len(tables.held_share)),
-        grouping.complex_empty(len(tables.held_share)),
+        assembled=new_assembled(assembly, grouping),
+        state=new_source_state(source_count, grouping),
+        v_per_emf=grouping.complex_empty(1, source_count, assembly.pattern.nodes + 1),
+        one_lu=np.empty((1, assembly.pattern.slots), complex),
+        v=grouping.complex_empty(1, 1, found.v.shape[1]),
+        readings=grouping.complex_empty(1, found.readings.shape[1]),
+        rated_y=grouping.complex_empty(branch_count),
+        held_y=grouping.complex_empty(branch_count),
+        guess=grouping.complex_empty(branch_count),
+        results=grouping.complex_empty(2, branch_count),
+        residual_pu=grouping.complex_empty(branch_count),
     )
-    _solve_groups(tables, assembly, set_points, reading_terms, grouping.groups(rows), workspace, found)
+    _solve_groups(tables, assembly, loading, set_points, reading_terms, grouping.groups(rows), workspace, found)
 
 
 @kernel
 def _solve_groups(
     tables: FlowTables,
     assembly: Assembly,
+    loading: Loading,
     set_points: SetPoints,
     reading_terms: Terms,
     groups: SimdArray,
@@ -106,31 +139,46 @@ def _solve_groups(
     work = as_simd(workspace)
     assembled, state, branches = work.assembled, work.state, tables.branches
     y, v = assembled.y[0], work.v[0, 0]
+    last_level = np.nan
+    has_one_lu = False
     for group in range(len(groups)):
         rows = as_simd(groups)[group]
-        fill_y(assembly, rows, assembled)
-        for branch, entry in enumerate(assembly.branch_entries):
-            work.rated_y[branch] = y[entry]
-            y[entry] *= tables.held_share[branch]
-        fill_lu(assembly, assembled)
-        _start_sources(tables, assembly, set_points, rows, y, assembled.lu, work.v_per_emf, state)
+        for branch, device in enumerate(tables.device_of_branch):
+            work.rated_y[branch] = scaled(tables.rated_y[branch], read(loading.device_scale, rows, device))
+            if len(loading.branch_scale):
+                work.rated_y[branch] *= read(loading.branch_scale, rows, branch)
+        level = read(loading.level, rows, 0)
+        if tables.holds_own or not holds_network(assembly, rows, assembled) or any_of(level != last_level):
+            _factorise(tables, assembly, rows, level, work)
+            _find_source_voltages(tables, assembly, y, assembled.lu, work.v_per_emf, state)
+            has_one_lu = not tables.holds_own and is_uniform(level) and has_one_network(assembled)
+            if has_one_lu:
+                write_all(work.one_lu, assembled.its_row[0], assembled.lu[0])
+        last_level = level
+        _start_sources(set_points, rows, state)
 
         is_active = state.limit[0] <= WITHIN_LIMITS  # true, for each condition of the group
         converged = negated(is_active)
-        weight = 0.0
+        weight = last_change_squared = 0.0
         result, last_result = work.results[0], work.results[1]
         for round_number in range(tables.most_rounds):
             first = round_number == 0
             clear(v)
             if not first:
                 _inject(tables, result, last_result, weight if round_number > 2 else 0.0, is_active, work)
-                solve(assembly.pattern, assembled.lu, work.v, np.bool_(False))
+                if has_one_lu:  # an eighth of the memory to read
+                    solve(assembly.pattern, work.one_lu, work.v, np.bool_(False))
+                else:
+                    solve(assembly.pattern, assembled.lu, work.v, np.bool_(False))
             emf_change_squared = _add_sources(tables.sources, first, is_active, work.v_per_emf[0], state, v)
             result, last_result = last_result, result
             change_squared, weight = _compare(branches, first, emf_change_squared, result, work)
 
             is_active &= change_squared + weight * weight < np.inf  # one that has diverged is given up
-            settled = is_active & (change_squared < TOLERANCE_PU**2) & (not first)
+            is_quick = change_squared < QUICK_SHRINKING**2 * last_change_squared
+            tolerance_pu = where(is_quick & (round_number > 2), QUICK_TOLERANCE_PU, TOLERANCE_PU)
+            settled = is_active & (change_squared < tolerance_pu * tolerance_pu) & (not first)
+            last_change_squared = change_squared
             if any_of(settled):
                 settled &= negated(change_limits(tables.sources, settled, state))
                 converged |= settled
@@ -152,17 +200,21 @@ def _solve_groups(
 
 
 @inlined
-def _start_sources(
-    tables: FlowTables,
-    assembly: Assembly,
-    set_points: SetPoints,
-    rows: Rows,
-    y: Complex,
-    lu: Complex,
-    v_per_emf: Complex,
-    state: SourceState,
+def _factorise(tables: FlowTables, assembly: Assembly, rows: Rows, level: float, work: _Workspace) -> None:
+    """Factorise Y, with y_held for each device."""
+    fill_network_y(assembly, rows, work.assembled)
+    for branch, entry in enumerate(assembly.branch_entries):
+        of_level = scaled(tables.rated_y[branch] * tables.held_of_level[branch], level)
+        work.held_y[branch] = of_level + work.rated_y[branch] * tables.held_of_own[branch]
+        work.assembled.y[0, entry] = work.held_y[branch]
+    fill_lu(assembly, work.assembled)
+
+
+@inlined
+def _find_source_voltages(
+    tables: FlowTables, assembly: Assembly, y: Complex, lu: Complex, v_per_emf: Complex, state: SourceState
 ) -> None:
-    """Find the volts that each source's EMF raises, from its Norton current y·E. Every EMF starts at 0."""
+    """Find the volts that each source's EMF raises, from its Norton current y·E."""
     sources, norton = tables.sources, tables.norton_terms
     count = len(sources.holds)
     for source in range(count):
@@ -173,14 +225,20 @@ def _start_sources(
     for source in range(count):
         norton_pu = terminal_voltage(sources, source, v_per_emf[0, source])
         state.admittance_va[source] = scaled(norton_pu, sources.rated_v_squared[source])
-        state.set_voltage_pu[source] = read(set_points.voltage_pu, rows, source)
-        state.set_power_w[source] = read(set_points.power_w, rows, source)
-        state.emf_pu[source] = 0.0
-        state.limit[source] = WITHIN_LIMITS
     solve(assembly.pattern, lu, v_per_emf, np.bool_(False))
     for source in range(count):
         for other in range(count):
             state.v_per_emf[source, other] = terminal_voltage(sources, other, v_per_emf[0, source])
+
+
+@inlined
+def _start_sources(set_points: SetPoints, rows: Rows, state: SourceState) -> None:
+    """Every EMF starts at 0."""
+    for source in range(len(state.emf_pu)):
+        state.set_voltage_pu[source] = read(set_points.voltage_pu, rows, source)
+        state.set_power_w[source] = read(set_points.power_w, rows, source)
+        state.emf_pu[source] = 0.0
+        state.limit[source] = WITHIN_LIMITS
 
 
 @inlined
@@ -195,8 +253,7 @@ def _inject(
         volts = result[branch] - scaled(result[branch] - last_result[branch], weight)
         volts = where(is_active, volts, work.guess[branch])
         work.guess[branch] = volts
-        rated_y = work.rated_y[branch]
-        extra_a = (load_admittance(branches, branch, rated_y, volts) - rated_y * tables.held_share[branch]) * volts
+        extra_a = (load_admittance(branches, branch, work.rated_y[branch], volts) - work.held_y[branch]) * volts
         injected[branches.ends[branch, 0]] -= extra_a
         injected[branches.ends[branch, 1]] += extra_a
 

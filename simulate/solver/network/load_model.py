@@ -92,31 +92,39 @@ def load_admittance(branches: DeviceBranches, branch: int, rated_y: complex, vol
     """The siemens that a branch shows with `volts` across it. `rated_y` is what it shows at its rated voltage."""
     v_squared = abs_squared(volts) * branches.per_volt[branch] ** 2
     v = sqrt(v_squared)
-    conductance = rated_y.real * _over_rated(branches, branches.active, branch, v, v_squared)
-    susceptance = rated_y.imag * _over_rated(branches, branches.reactive, branch, v, v_squared)
+    g_ratio = _within_band(branches.active, branch, v, v_squared)
+    b_ratio = _within_band(branches.reactive, branch, v, v_squared)
+    lowest_pu = max(branches.min_pu[branch], branches.low_pu[branch], DEAD_PU)
+    if any_of((v <= lowest_pu) | (v > branches.max_pu[branch])):
+        g_ratio = _anywhere(branches, branches.active, branch, v, g_ratio)
+        b_ratio = _anywhere(branches, branches.reactive, branch, v, b_ratio)
     cutoff_pu = branches.cutoff_pu[branch]
     if cutoff_pu > 0:
         still_on = 1.0 / (1.0 + exp(2 * CUTOFF_STEEPNESS * (cutoff_pu - v)))  # (1 + tanh x)/2 = 1/(1 + e^-2x)
         still_on = where(v > branches.low_pu[branch], still_on, 1.0)
-        conductance *= still_on
-        susceptance *= still_on
-    return complex(conductance, susceptance)
+        g_ratio *= still_on
+        b_ratio *= still_on
+    return complex(rated_y.real * g_ratio, rated_y.imag * b_ratio)
 
 
 @inlined
-def _over_rated(branches: DeviceBranches, curves: LoadCurves, branch: int, v: float, v_squared: float) -> float:
-    """G / G_rated, or B / B_rated, by the equations at the top of this file."""
-    low_pu = branches.low_pu[branch]
-    min_pu = branches.min_pu[branch]
+def _within_band(curves: LoadCurves, branch: int, v: float, v_squared: float) -> float:
+    """G / G_rated, or B / B_rated, by the equation at the top of this file."""
     exponent = curves.exponent[branch]
     v_to_exponent = 1.0
-    if exponent != 0 and any_of(min_pu <= v):  # most loads have 0, and a power is slow
+    if exponent != 0:  # most loads have 0, and a power is slow
         v_to_exponent = real_power(v, exponent)
-    ratio = curves.z[branch] + (curves.i[branch] * v + curves.p[branch] * v_to_exponent) * (1.0 / v_squared)
-    ratio = where(v > branches.max_pu[branch], curves.above[branch], ratio)
-    if any_of(v < min_pu):
-        current_at_low = curves.at_low[branch] * low_pu
-        current_at_min = curves.at_min[branch] * min_pu
-        current = current_at_low + (current_at_min - current_at_low) * (v - low_pu) / (min_pu - low_pu)
-        ratio = where(v < min_pu, current / v, ratio)
+    return curves.z[branch] + (curves.i[branch] * v + curves.p[branch] * v_to_exponent) * (1.0 / v_squared)
+
+
+@inlined
+def _anywhere(branches: DeviceBranches, curves: LoadCurves, branch: int, v: float, within_band: float) -> float:
+    """The same at any voltage, from what it would be `within_band`."""
+    low_pu = branches.low_pu[branch]
+    min_pu = branches.min_pu[branch]
+    current_at_low = curves.at_low[branch] * low_pu
+    current_at_min = curves.at_min[branch] * min_pu
+    current = current_at_low + (current_at_min - current_at_low) * ((v - low_pu) * (1.0 / (min_pu - low_pu)))
+    ratio = where(v > branches.max_pu[branch], curves.above[branch], within_band)
+    ratio = where(v < min_pu, current * (1.0 / v), ratio)
     return where(v <= max(low_pu, DEAD_PU), curves.below[branch], ratio)

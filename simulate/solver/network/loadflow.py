@@ -9,6 +9,9 @@ This is the implicit Z-bus method (T.-H. Chen and others, "Distribution system p
 approach", 1991). The sources' EMFs take one Newton step a round. Anderson's acceleration, with a memory of one round,
 removes the slowest mode (D. G. Anderson, "Iterative procedures for nonlinear integral equations", 1965). The rounds
 themselves are in iteration.py.
+
+The solution does not depend on y_held, and the number of rounds hardly does. So y_held is each load as it was saved,
+times the whole feeder's load level rounded to a coarse step, and conditions on one step share their factorisation.
 """
 
 import numpy as np
@@ -18,13 +21,15 @@ from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics.simd_rows import Grouping
 from ..numerics.sparse import solve
 from .assembly import Assembly
-from .iteration import FlowResults, FlowTables, iterate
+from .iteration import FlowResults, FlowTables, Loading, iterate
 from .load_model import device_branches
 from .nodal import NodalMatrix
+from .operating import Operating
 from .sources import SetPoints, norton_terms, source_table
 from .terms import Terms
 
 MOST_ROUNDS = 300
+LEVEL_STEP = 1 / 8  # of the saved load
 
 # A neutral is loose where the devices' rated current, as zero sequence, would raise more than this voltage.
 LOOSE_PU = 1.0
@@ -47,14 +52,23 @@ class LoadFlow:
         self.kinds = np.array([device.kind for device in owners], "U8")
         self.consumes = np.isin(self.kinds, ("load", "motor"))
 
-        # Y holds each load as it was saved. It holds no generation, except behind a loose neutral: there, generation
-        # that is only injected throws the neutral about, while held it lets the neutral creep to where OpenDSS has it.
+        device_rows = {device.name: row for row, device in enumerate(nodal.topology.circuit.devices)}
+        device_of_branch = np.array([device_rows[device.name] for device in owners], np.uint32)
+
+        # Y holds no generation, except behind a loose neutral: there, generation that is only injected throws the
+        # neutral about, while held it lets the neutral creep to where OpenDSS has it.
         self.loose = loose = self._behind_loose_neutral()
         saved = [np.ones(len(each.branches)) if each.saved_share is None else each.saved_share for each in self.devices]
         held_share = np.where(self.consumes, np.concatenate([np.zeros(0), *saved]), loose).astype(complex)
+        held_va = np.bincount(device_of_branch, abs(power_va * held_share) * self.consumes, len(device_rows))
+        self._share_of_load = held_va / (held_va.sum() or 1)  # (device of the circuit,)
         tables = FlowTables(
             branches=self.branches,
-            held_share=held_share,
+            rated_y=self.rated_y,
+            device_of_branch=device_of_branch,
+            held_of_level=np.zeros_like(held_share),
+            held_of_own=held_share,
+            holds_own=True,
             sources=source_table(nodal),
             norton_terms=norton_terms(nodal),
             rated_emf=np.concatenate([source.rated_v for source in nodal.sources]).astype(complex),
@@ -62,10 +76,20 @@ class LoadFlow:
             most_rounds=MOST_LOOSE_ROUNDS if loose.any() else MOST_ROUNDS,
         )
         self.rated_emf = tables.rated_emf
-        self._attempts = [tables]
-        for of_loads, of_generation in RETRIES if loose.any() else ():
-            share = held_share * np.where(self.consumes, of_loads, of_generation)
-            self._attempts.append(tables._replace(held_share=share))
+        if loose.any():
+            shares = [held_share * np.where(self.consumes, *factors) for factors in RETRIES]
+            self._attempts = [tables, *(tables._replace(held_of_own=share) for share in shares)]
+        else:  # where a load is so far from the level that this fails, Y then holds each as it is
+            by_level = tables._replace(held_of_level=held_share, held_of_own=tables.held_of_level, holds_own=False)
+            self._attempts = [by_level, tables]
+
+    def loading(self, operating: Operating) -> tuple[Loading, Real]:
+        """What the devices draw in these conditions, and each one's load level before it is rounded."""
+        device_scale = np.ascontiguousarray(operating.device_scale, float)
+        branch_scale = np.zeros((0, 0)) if operating.branch_scale is None else operating.branch_scale
+        level = np.einsum("cd,d->c", device_scale, self._share_of_load)  # BLAS would round by a row's place in a batch
+        rounded = LEVEL_STEP * np.round(level / LEVEL_STEP)
+        return Loading(device_scale, np.ascontiguousarray(branch_scale, complex), rounded[:, None]), level
 
     def set_points(self, voltage_pu: Complex, generation: Real) -> SetPoints:
         """From the voltage or EMF that each holds, (batch, live source); and `generation` (batch, live source or 1),
@@ -85,6 +109,7 @@ class LoadFlow:
     def run(
         self,
         assembly: Assembly,
+        loading: Loading,
         set_points: SetPoints,
         reading_terms: Terms,
         grouping: Grouping,
@@ -93,10 +118,10 @@ class LoadFlow:
     ) -> None:
         """Solve these `rows` of a batch of conditions, into the same rows of `found`.
 
-        `assembly` holds each device branch's admittance at its rated voltage, and `reading_terms` say what is read.
+        `reading_terms` say what is read.
         """
         for tables in self._attempts:
-            iterate(tables, assembly, set_points, reading_terms, grouping, rows, found)
+            iterate(tables, assembly, loading, set_points, reading_terms, grouping, rows, found)
             rows = rows[~found.converged[rows, 0]]
             if not len(rows):
                 break

@@ -71,10 +71,7 @@ class Network:
         self.metered_rows: Index = np.arange(self.reading_count)  # the readings of the meters, volts and then amperes
         self.further_rows: Index = np.arange(0)  # and the others
 
-        device_rows = {device.name: row for row, device in enumerate(circuit.devices)}
         source_rows = {source.name: row for row, source in enumerate(circuit.sources)}
-        self._device_of_branch = np.array([device_rows[d.name] for d in self.flow.devices for _ in d.branches], int)
-        self._demand_of_device = np.array([abs(sum(device.power_va)) for device in circuit.devices], float)
         self._live_sources = np.array([source_rows[source.name] for source in self.nodal.sources], int)
 
         self.topology = topology if topology.is_final else replace(self._with_voltages(topology), is_final=True)
@@ -125,23 +122,21 @@ class Network:
         """The load flow of each condition. Its controls settle from the saved state, unless it holds the settings."""
         flow = self.flow
         batch = len(operating.frequency_hz)
-        rated_y: Complex = np.multiply(flow.rated_y, operating.device_scale.take(self._device_of_branch, axis=1))
-        if operating.branch_scale is not None:
-            rated_y *= operating.branch_scale
+        loading, load_level = flow.loading(operating)
         own = operating.source_generation  # it has no column for an inverter that forms an island, which needs none
         generation = operating.generation[:, None] if own is None else own.take(self._live_sources, axis=1, mode="clip")
         set_points = flow.set_points(self._source_voltages(operating), generation)
         starting = self.circuit.settings if operating.settings is None else operating.settings
         settings = np.broadcast_to(starting, (batch, len(self.circuit.settings))).astype(float, order="C")
         multipliers = multipliers_for(operating.line_impedance, operating.fault_level, settings, during_fault=False)
-        rated = new_assembly(self.nodal, operating.frequency_hz, self.matrix_errors(operating), multipliers, rated_y)
         found = flow.empty_results(batch, self.reading_count + len(self._sensors.probes))
-
-        # A group of conditions takes as many rounds as its slowest, so those of like load are solved together.
-        demand = operating.device_scale @ self._demand_of_device
+        errors = self.matrix_errors(operating)
+        assembly = new_assembly(self.nodal, operating.frequency_hz, errors, multipliers, found.branch_y)
 
         def load_flow(rows: Index) -> None:
-            flow.run(rated, set_points, self._flow_terms, self.grouping, rows[demand[rows].argsort()], found)
+            # Conditions of like load go together: they share their factors, and a group is as slow as its slowest.
+            in_order = rows[load_level[rows].argsort()]
+            flow.run(assembly, loading, set_points, self._flow_terms, self.grouping, in_order, found)
 
         def measure(rows: Index, trial: Real) -> SensorReadings:
             line_impedance, fault_level = operating.line_impedance[rows], operating.fault_level[rows]
@@ -156,10 +151,10 @@ class Network:
             with np.errstate(all="ignore"):  # a load flow that fails is reported by `converged`
                 settings, at_rest = settle(self.circuit.controls, settings, measure)
 
-        steady = during = Admittances(rated._replace(branch_y=found.branch_y), self.grouping)
+        steady = during = Admittances(assembly, self.grouping)
         if not (is_load := flow.kinds == "load").all():
             multipliers = multipliers_for(operating.line_impedance, operating.fault_level, settings, during_fault=True)
-            in_fault = rated._replace(multipliers=multipliers, branch_y=np.where(is_load, found.branch_y, 0))
+            in_fault = assembly._replace(multipliers=multipliers, branch_y=np.where(is_load, found.branch_y, 0))
             during = Admittances(in_fault, self.grouping)
         readings = np.ascontiguousarray(found.readings[:, : self.reading_count])
         return PreFault(found.v, steady, during, readings, settings, found.converged[:, 0], at_rest)

@@ -17,6 +17,8 @@ from .topology import Topology
 # (part, node, sign): sign times the current from the node into the part; or, with no part, the node's voltage.
 Probe = tuple[Part | None, int, int]
 
+ROUNDING_SHARE = 1e-13  # of the terms that are summed in an entry of Y
+
 
 @dataclass(frozen=True, eq=False)
 class NodalMatrix:
@@ -49,6 +51,16 @@ class NodalMatrix:
         """`matrix` in two parts, of which the second holds the devices, taps and capacitor steps."""
         varies = np.isin(self.matrix.entries, np.append(self.setting_entries, self.stamps.branch_entries))
         return self.matrix.take(~varies), self.matrix.take(varies)
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether Y is, but for rounding. A machine whose two sequences see different impedances makes it not so."""
+        y = admittances(self.stamps, np.array([2j * np.pi * self.topology.circuit.frequency_hz]))
+        y *= np.sqrt(2.0 + self.stamps.multiplier_index)  # unlike multipliers, so that no two parts' skews cancel
+        sizes = self.matrix._replace(coefficients=abs(self.matrix.coefficients))
+        lower, upper = np.split(gather(self.matrix, y, self.pattern.slots)[0, self.earth : -1], 2)
+        scale, _ = np.split(gather(sizes, abs(y) + 0j, self.pattern.slots)[0, self.earth : -1].real, 2)
+        return bool((abs(lower - upper) <= ROUNDING_SHARE * scale).all())
 
     def terms_of(self, part: Part) -> Terms:
         """By the circuit's own nodes. A part that is dead or out of service has none."""

@@ -52,8 +52,11 @@ class RegulatorState:
     def act(self, rows: Index, now_s: Real, settings: Real) -> None:
         """Take the actions that are due by `now_s` in the conditions `rows`, changing `settings`."""
         control = self.control
-        self._reversed[self._change_direction.pop(rows, now_s)] ^= True
+        if control.reversal:
+            self._reversed[self._change_direction.pop(rows, now_s)] ^= True
         due = self.move.pop(rows, now_s)
+        if not len(due):
+            return
         wanted = self._wanted_steps[due]
         # Multiplying by the step and dividing again rounds as OpenDSS does, where the share is a whole number.
         taken = np.trunc(TAP_SHARE * abs(wanted * control.step) / control.step)
@@ -71,8 +74,10 @@ class RegulatorState:
         """
         control = self.control
         phase_v = secondary_phasors(control.winding, volts)
-        pick = np.argmin if control.winding.pick == "min" else np.argmax
-        chosen = np.arange(len(phase_v)), pick(abs(phase_v), axis=1)
+        chosen = np.s_[:, 0]
+        if phase_v.shape[1] > 1:
+            pick = np.argmin if control.winding.pick == "min" else np.argmax
+            chosen = np.arange(len(phase_v)), pick(abs(phase_v), axis=1)
         winding_v = phase_v[chosen]
         outflow_pu = -secondary_phasors(control.current, amperes)[chosen]
         if control.remote:

@@ -3,15 +3,20 @@
 import numpy as np
 
 from ....feeders.controls import Instrument
+from ....feeders.stamps import EARTH
 from ....package.arrays import Complex, Real
 
 
 def secondary_phasors(instrument: Instrument, primary: Complex) -> Complex:
     """(condition, phase): the volts or amperes behind a voltage or current transformer."""
-    with_earth = np.zeros((len(primary), primary.shape[1] + 1), complex)
-    with_earth[:, :-1] = primary
-    plus, minus = zip(*instrument.columns, strict=True)
-    return np.divide(with_earth.take(plus, axis=1) - with_earth.take(minus, axis=1), instrument.ratio)
+    secondary = np.empty((len(primary), len(instrument.columns)), complex)
+    for phase, (plus, minus) in enumerate(instrument.columns):
+        secondary[:, phase] = (_column(primary, plus) - _column(primary, minus)) * (1 / instrument.ratio)
+    return secondary
+
+
+def _column(primary: Complex, column: int) -> Complex | float:
+    return 0.0 if column == EARTH else primary[:, column]
 
 
 def secondary_magnitude(instrument: Instrument, primary: Complex) -> Real:

@@ -46,6 +46,7 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 define((operator.lt,), REAL, MASK, _comparison("<"))
 define((operator.le,), REAL, MASK, _comparison("<="))
 define((operator.gt,), REAL, MASK, _comparison(">"))
+define((operator.ne,), REAL, MASK, lambda builder, a, b: builder.fcmp_unordered("!=", a, b))
 define((operator.and_, operator.iand), MASK, MASK, ir.IRBuilder.and_)
 define((operator.or_, operator.ior), MASK, MASK, ir.IRBuilder.or_)
 
@@ -78,6 +79,21 @@ def last_of(typingctx: Any, mask: Any) -> Any:
         return builder.extract_element(arguments[0], ir.IntType(32)(SIMD_WIDTH - 1)) if mask == MASK else arguments[0]
 
     return types.boolean(mask), build
+
+
+@untyped_intrinsic
+def is_uniform(typingctx: Any, x: Any) -> Any:
+    """Whether every element of a real number or vector is the same."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        if x != REAL:
+            return cgutils.true_bit
+        first = ir.Constant(ir.VectorType(ir.IntType(32), SIMD_WIDTH), [0] * SIMD_WIDTH)
+        is_same = builder.fcmp_ordered("==", arguments[0], builder.shuffle_vector(arguments[0], arguments[0], first))
+        bits = ir.IntType(SIMD_WIDTH)
+        return builder.icmp_unsigned("==", builder.bitcast(is_same, bits), bits(2**SIMD_WIDTH - 1))
+
+    return types.boolean(x), build
 
 
 @untyped_intrinsic

@@ -6,13 +6,13 @@ substitution and the entries of the inverse at a few nodes need only the nodes o
 V. Brandwajn and S. M. Chan, "Sparse vector methods", 1985.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....package.arrays import Complex, Index, Mask
 from .arithmetic import reciprocal
-from .compiling import kernel, subroutine
+from .compiling import inlined, kernel, subroutine
 from .sparse import Pattern, invert_node, substitute_back, substitute_forward, triangles
 
 
@@ -26,8 +26,9 @@ class NodePaths(NamedTuple):
 
 def find_paths(pattern: Pattern, is_wanted: Mask) -> NodePaths:
     """From (set, node + 1), whose last column is earth's."""
-    on_path = np.ascontiguousarray(is_wanted[:, :-1]).copy()
-    _mark_parents(pattern, on_path)
+    marks = np.array(is_wanted, order="C")
+    _mark_parents(pattern, marks, np.empty(pattern.nodes, np.uint32))
+    on_path = marks[:, :-1]
     pair_counts = np.diff(pattern.starts.astype(np.int64)) ** 2
     return NodePaths(
         starts=np.concatenate([[0], np.cumsum(on_path.sum(axis=1))]),
@@ -37,11 +38,40 @@ def find_paths(pattern: Pattern, is_wanted: Mask) -> NodePaths:
 
 
 @kernel
-def _mark_parents(pattern: Pattern, on_path: Mask) -> None:
+def _mark_parents(pattern: Pattern, on_path: Mask, room: Index) -> None:
     for marks in on_path:
-        for k in range(len(marks)):
-            if marks[k] and pattern.starts[k] < pattern.starts[k + 1]:
-                marks[pattern.rows[pattern.starts[k]]] = True
+        list_paths(pattern, marks, room)
+
+
+@inlined
+def list_paths(pattern: Pattern, marks: Mask, room: Index) -> int:
+    """Add to `marks` (node + 1,) every node on their paths to the root. List them in `room`, and count them."""
+    length = 0
+    for node in range(len(pattern.starts) - 1):
+        if marks[node]:
+            marks[parent(pattern, node)] = True
+            room[length] = node
+            length += 1
+    return length
+
+
+@inlined
+def parent(pattern: Pattern, node: int) -> Any:
+    """The first of its neighbours to be eliminated after it; earth if there is none."""
+    if pattern.starts[node] == pattern.starts[node + 1]:
+        return len(pattern.starts) - 1
+    return np.int64(pattern.rows[pattern.starts[node]])
+
+
+@inlined
+def list_path(pattern: Pattern, node: int, room: Index) -> int:
+    """List in `room` (node,) the path from one node to the root, and return its length. Earth has none."""
+    length = 0
+    while node < len(pattern.starts) - 1:
+        room[length] = node
+        length += 1
+        node = parent(pattern, node)
+    return length
 
 
 @subroutine
@@ -81,15 +111,20 @@ def invert_on_paths(pattern: Pattern, lu: Complex, nodes: Index, first_pairs: In
 
 
 @subroutine
-def solve_on_paths(pattern: Pattern, lu: Complex, vectors: Complex, given: Index, wanted: Index) -> None:
-    """Replace each of `vectors` (vector, node + 1) by Y⁻ᵀ times it, at the nodes `wanted` alone.
+def solve_on_paths(
+    pattern: Pattern, lu: Complex, vectors: Complex, given: Index, wanted: Index, transposed: bool
+) -> None:
+    """Replace each of `vectors` (vector, node + 1) by Y⁻¹ or Y⁻ᵀ times it, at the nodes `wanted` alone.
 
-    Those and `given` are sets of `NodePaths`. Only the entries at `given` count, and the rest of `wanted` must be 0.
+    Those and `given` are whole paths, in the order of elimination. Only the entries at `given` count, and the rest of
+    `wanted` must be 0.
     """
     lower, upper = triangles(pattern, lu)
+    if transposed:
+        lower, upper = upper, lower
     for k in given:
         for x in range(len(vectors)):
-            substitute_forward(pattern, lu, upper, vectors[x], np.int64(k))
+            substitute_forward(pattern, lu, lower, vectors[x], np.int64(k))
     for k in wanted[::-1]:
         for x in range(len(vectors)):
-            substitute_back(pattern, lower, vectors[x], np.int64(k))
+            substitute_back(pattern, upper, vectors[x], np.int64(k))

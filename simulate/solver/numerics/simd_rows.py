@@ -61,6 +61,11 @@ class Grouping(NamedTuple):
         return simd_empty(shape, REAL_SIMD_DTYPE) if self.in_vectors else np.empty(shape)
 
 
+def each_row(rows: Rows) -> Any:
+    """In a kernel: the rows of a group, as a tuple."""
+    return (rows,)
+
+
 def read(batch: np.ndarray, rows: Rows, column: int) -> Any:
     """In a kernel: `batch[rows, column]`, of real or complex numbers."""
     return batch[rows, column]
@@ -168,6 +173,11 @@ def _scatter_each(typingctx: Any, values: Any, places: Any, rows: Any, column: A
 
 
 _INLINED: dict[str, Any] = {"strict": False, "jit_options": {"forceinline": True, "_nrt": False}}
+
+
+@overload(each_row, **_INLINED)
+def _each_row(rows: Any) -> Any:
+    return each_row if isinstance(rows, types.Integer) else lambda rows: rows
 
 
 @overload(read, **_INLINED)

@@ -19,7 +19,7 @@ from scipy.sparse.linalg import splu
 from ....package.arrays import Complex, Index
 from ....package.errors import InputError
 from .arithmetic import reciprocal
-from .compiling import inlined, kernel
+from .compiling import inlined, kernel, subroutine
 from .runs import ragged
 
 MOST_PAIRS = 200_000_000  # steps of one elimination; listing them takes 800 MB
@@ -111,30 +111,40 @@ def triangles(pattern: Pattern, matrix: Complex) -> tuple[Complex, Complex]:
 
 @kernel
 def factorise(pattern: Pattern, matrices: Complex) -> None:
-    """Replace each of `matrices` (batch, slot) by L, 1/D and U. L and U have ones on their diagonals.
+    """Replace each of `matrices` (batch, slot) by its factors, as `eliminate` gives them."""
+    for batch in range(len(matrices)):
+        eliminate(pattern, matrices[batch], np.bool_(False))
+
+
+@subroutine
+def eliminate(pattern: Pattern, matrix: Complex, is_symmetric: bool) -> None:
+    """Replace `matrix` (slot,) by L, 1/D and U. L and U have ones on their diagonals.
 
     Eliminating node k, with neighbours i and j, is Kron's reduction:
 
         L[i, k] = Y[i, k] / Y[k, k]      U[k, j] = Y[k, j] / Y[k, k]      Y[i, j] −= L[i, k]·Y[k, j]
+
+    A symmetric matrix has U = Lᵀ. It takes only the steps with j ≤ i, and what it holds above its diagonal is not read.
     """
     starts, _, pairs = pattern
-    for batch in range(len(matrices)):
-        matrix = matrices[batch]
-        lower, upper = triangles(pattern, matrix)
-        pair = np.uint64(0)
-        for k in range(len(starts) - 1):
-            over_pivot = reciprocal(matrix[k])
-            matrix[k] = over_pivot
-            begin = np.uint64(starts[k])
-            end = np.uint64(starts[k + 1])
-            for i in range(begin, end):
-                l_ik = lower[i] * over_pivot
-                lower[i] = l_ik
-                for j in range(begin, end):
-                    matrix[pairs[pair]] -= l_ik * upper[j]
-                    pair += np.uint64(1)
-            for j in range(begin, end):
-                upper[j] *= over_pivot
+    lower, upper = triangles(pattern, matrix)
+    y_kj = lower if is_symmetric else upper
+    one = np.uint64(1)
+    first_pair = np.uint64(0)
+    for k in range(len(starts) - 1):
+        over_pivot = reciprocal(matrix[k])
+        matrix[k] = over_pivot
+        begin = np.uint64(starts[k])
+        degree = np.uint64(starts[k + 1]) - begin
+        for back in range(degree):  # from the last row, so that those above it still hold Y
+            i = degree - back - one
+            l_ik = lower[begin + i] * over_pivot
+            for j in range(i + one if is_symmetric else degree):
+                matrix[pairs[first_pair + i * degree + j]] -= l_ik * y_kj[begin + j]
+            lower[begin + i] = l_ik
+        for j in range(begin, begin + degree):
+            upper[j] = lower[j] if is_symmetric else upper[j] * over_pivot
+        first_pair += degree * degree
 
 
 @kernel

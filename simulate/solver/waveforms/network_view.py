@@ -176,7 +176,7 @@ def solve_network(
             for node in nodes:
                 transfer[reading, node] = 0.0
     _add_terms(network.meter_rows, y, as_simd(workspace.flat_transfer))
-    solve_on_paths(pattern, lu[0], transfer, network.meter_paths, wanted)
+    solve_on_paths(pattern, lu[0], transfer, network.meter_paths, wanted, np.bool_(True))
     return s
 
 

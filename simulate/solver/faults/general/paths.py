@@ -1,30 +1,23 @@
-"""A few entries of Y⁻¹·b, where b has one or two entries, without a whole solution.
+"""The volts that one ampere raises at one place, by the sparse vector method of numerics/paths.py."""
 
-Forward substitution touches only the nodes on the path from b's entries to the last node, and the wanted entries need
-only those on their own path. W. F. Tinney, V. Brandwajn and S. M. Chan, "Sparse vector methods", 1985.
-"""
-
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .....package.arrays import Complex, Index
-from ...numerics.compiling import inlined, subroutine
-from ...numerics.sparse import Pattern, triangles
+from ...numerics.compiling import subroutine
+from ...numerics.paths import list_path, solve_on_paths
+from ...numerics.sparse import Pattern
 
 
 class PathWorkspace(NamedTuple):
-    """Arrays of (node + 1,)."""
-
-    forward: Complex  # all 0 between calls
-    volts: Complex  # the result, at the wanted nodes; 0 at earth
-    path: Index
+    volts: Complex  # (1, node + 1): the result, at the wanted nodes; 0 at earth
+    paths: Index  # (2, node)
 
 
 def new_path_workspace(node_count: int) -> PathWorkspace:
     """For a matrix of this many solved nodes."""
-    size = node_count + 1
-    return PathWorkspace(np.zeros(size, complex), np.zeros(size, complex), np.zeros(size, np.int64))
+    return PathWorkspace(np.zeros((1, node_count + 1), complex), np.zeros((2, node_count), np.uint32))
 
 
 @subroutine
@@ -35,43 +28,14 @@ def solve_along_paths(
 
     They are left in `work.volts`, at the node `wanted` and at each of its neighbours that has a higher number.
     """
-    starts, rows, _ = pattern
-    earth = len(starts) - 1
-    lower, upper = triangles(pattern, lu)
-    if transposed:
-        lower, upper = upper, lower
-    forward = work.forward
-    forward[into] += 1.0
-    forward[out_of] -= 1.0
-    node = min(into, out_of)
-    while node < earth:
-        for entry in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
-            forward[rows[entry]] -= lower[entry] * forward[node]
-        node = _next_on_path(pattern, node)
-
-    length = 0
-    node = wanted
-    while node < earth:
-        work.path[length] = node
-        length += 1
-        node = _next_on_path(pattern, node)
-    for step in range(length - 1, -1, -1):
-        node = work.path[step]
-        volts = forward[node] * lu[node]
-        for entry in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
-            volts -= upper[entry] * work.volts[rows[entry]]
-        work.volts[node] = volts
-
-    node = min(into, out_of)
-    while node < earth:
-        forward[node] = 0.0
-        node = _next_on_path(pattern, node)
-    forward[earth] = 0.0
-
-
-@inlined
-def _next_on_path(pattern: Pattern, node: int) -> Any:
-    """The first of its neighbours to be eliminated after it; earth if there is none."""
-    if pattern.starts[node] == pattern.starts[node + 1]:
-        return len(pattern.starts) - 1
-    return np.int64(pattern.rows[pattern.starts[node]])
+    given, to_wanted = work.paths[0], work.paths[1]
+    given = given[: list_path(pattern, min(into, out_of), given)]
+    to_wanted = to_wanted[: list_path(pattern, wanted, to_wanted)]
+    x = work.volts[0]
+    for path in (given, to_wanted):
+        for node in path:
+            x[node] = 0.0
+    x[into] += 1.0
+    x[out_of] -= 1.0
+    x[-1] = 0.0
+    solve_on_paths(pattern, lu, work.volts, given, to_wanted, transposed)

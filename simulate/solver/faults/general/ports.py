@@ -129,7 +129,7 @@ def prepare_break(pattern: Pattern, lu: Complex, n: int, paths: PathWorkspace, p
         for j in range(n, 2 * n):
             solve_along_paths(pattern, lu, np.bool_(False), ports.nodes[j, 0], ports.nodes[j, 1], wanted, paths)
             for i in range(2 * n):
-                ports.z[i, j] = across_port(paths.volts, ports, i)
+                ports.z[i, j] = across_port(paths.volts[0], ports, i)
     return LEAK_OVER_ROUNDING * ROUNDING * amplification * y_s
 
 
@@ -144,10 +144,10 @@ def load_second_bus(
     ports.z[port, port] = solved.z[row, node]
     solve_along_paths(pattern, solved.lu[row], np.bool_(False), node, earth, wanted, paths)
     for other in range(port):
-        ports.z[other, port] = across_port(paths.volts, ports, other)
+        ports.z[other, port] = across_port(paths.volts[0], ports, other)
     solve_along_paths(pattern, solved.lu[row], np.bool_(True), node, earth, wanted, paths)
     for other in range(port):
-        ports.z[port, other] = across_port(paths.volts, ports, other)
+        ports.z[port, other] = across_port(paths.volts[0], ports, other)
 
 
 @inlined
