@@ -19,8 +19,9 @@ import numpy as np
 
 from ....package.arrays import Complex, Index, Real
 from ..network.places import LINE_PORTS
-from ..numerics.arithmetic import scaled
+from ..numerics.arithmetic import abs_squared, scaled
 from ..numerics.compiling import inlined, subroutine
+from ..numerics.elementwise import sqrt, where
 from .inverters import Coupling
 
 TOLERANCE = 1e-6  # of a step in c, and so a share of the inverter's pre-fault current
@@ -82,9 +83,10 @@ def reset_inverters(state: InverterState) -> None:
 
 
 @inlined
-def change_asked(u_real: float, u_imag: float, change_limit: float) -> float:
+def change_asked(u: complex, change_limit: float) -> float:
     """The model: c = min(1 / |u| - 1, c_limit)."""
-    return min(1.0 / np.sqrt(u_real**2 + u_imag**2) - 1.0, change_limit)
+    for_its_power = 1.0 / sqrt(abs_squared(u)) - 1.0
+    return where(change_limit < for_its_power, change_limit, for_its_power)
 
 
 @subroutine
@@ -120,7 +122,7 @@ def step_inverters(
                 u_imag[k] -= i.real * fall_imag[k] + i.imag * fall_real[k]
 
     for k in range(count):
-        steps[k] = change_asked(u_real[k], u_imag[k], change_limit[k]) - state.changes[k]
+        steps[k] = change_asked(complex(u_real[k], u_imag[k]), change_limit[k]) - state.changes[k]
     largest_step = 0.0
     for k in range(count):
         largest_step = max(largest_step, abs(steps[k]))

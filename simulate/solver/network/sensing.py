@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ....feeders.controls import Instrument
-from ....feeders.stamps import EARTH
+from ....feeders.controls import NO_COLUMN, Instrument
 from ....package.arrays import Complex, Real
 
 
@@ -16,7 +15,7 @@ def secondary_phasors(instrument: Instrument, primary: Complex) -> Complex:
 
 
 def _column(primary: Complex, column: int) -> Complex | float:
-    return 0.0 if column == EARTH else primary[:, column]
+    return 0.0 if column == NO_COLUMN else primary[:, column]
 
 
 def secondary_magnitude(instrument: Instrument, primary: Complex) -> Real:

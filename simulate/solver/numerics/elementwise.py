@@ -14,13 +14,28 @@ from numba.core import cgutils
 from numba.core.typeconv.castgraph import Conversion
 from numba.extending import lower_cast, models, register_model
 
-from .simd import COMPLEX, REAL, SIMD_WIDTH, define, join, split, untyped_intrinsic
-
-_BITS = ir.VectorType(ir.IntType(1), SIMD_WIDTH)
+from .simd import (
+    COMPLEX_OF,
+    REAL_OF,
+    VECTOR,
+    ComplexVector,
+    RealVector,
+    any_bit,
+    define,
+    join,
+    shuffled,
+    split,
+    untyped_intrinsic,
+)
 
 
 class _MaskType(types.Type):
-    """A bool that meets one is copied into every element."""
+    """A bit for each element of a `vector`. A bool that meets one is copied into every element."""
+
+    def __init__(self, vector: Any) -> None:
+        super().__init__(f"simd_mask_{vector.count}")
+        self.vector = vector
+        self.bits = ir.VectorType(ir.IntType(1), vector.count)
 
     def can_convert_from(self, typingctx: Any, other: Any) -> Any:
         return Conversion.safe if isinstance(other, types.Boolean) else None
@@ -29,13 +44,13 @@ class _MaskType(types.Type):
         return self if isinstance(other, types.Boolean) else None
 
 
-MASK = _MaskType("simd_mask")
-register_model(_MaskType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _BITS))
+MASK = _MaskType(VECTOR)
+register_model(_MaskType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.bits))
 
 
 @lower_cast(types.Boolean, _MaskType)
-def _broadcast(context: Any, builder: Any, source: Any, _: Any, value: Any) -> Any:
-    every, none = (ir.Constant(_BITS, [bit] * SIMD_WIDTH) for bit in (1, 0))
+def _broadcast(context: Any, builder: Any, source: Any, kind: Any, value: Any) -> Any:
+    every, none = (ir.Constant(kind.bits, [bit] * kind.bits.count) for bit in (1, 0))
     return builder.select(context.cast(builder, value, source, types.boolean), every, none)
 
 
@@ -43,12 +58,14 @@ def _comparison(symbol: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
 
 
-define((operator.lt,), REAL, MASK, _comparison("<"))
-define((operator.le,), REAL, MASK, _comparison("<="))
-define((operator.gt,), REAL, MASK, _comparison(">"))
-define((operator.ne,), REAL, MASK, lambda builder, a, b: builder.fcmp_unordered("!=", a, b))
-define((operator.and_, operator.iand), MASK, MASK, ir.IRBuilder.and_)
-define((operator.or_, operator.ior), MASK, MASK, ir.IRBuilder.or_)
+for _real in REAL_OF.values():
+    _mask = _MaskType(_real.vector)
+    define((operator.lt,), _real, _mask, _comparison("<"))
+    define((operator.le,), _real, _mask, _comparison("<="))
+    define((operator.gt,), _real, _mask, _comparison(">"))
+    define((operator.ne,), _real, _mask, lambda builder, a, b: builder.fcmp_unordered("!=", a, b))
+    define((operator.and_, operator.iand), _mask, _mask, ir.IRBuilder.and_)
+    define((operator.or_, operator.ior), _mask, _mask, ir.IRBuilder.or_)
 
 
 @untyped_intrinsic
@@ -63,10 +80,7 @@ def any_of(typingctx: Any, mask: Any) -> Any:
     """Whether it holds for any element."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        bits = ir.IntType(SIMD_WIDTH)
-        return (
-            builder.icmp_unsigned("!=", builder.bitcast(arguments[0], bits), bits(0)) if mask == MASK else arguments[0]
-        )
+        return any_bit(builder, arguments[0]) if isinstance(mask, _MaskType) else arguments[0]
 
     return types.boolean(mask), build
 
@@ -76,7 +90,9 @@ def last_of(typingctx: Any, mask: Any) -> Any:
     """Whether it holds for the last element."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.extract_element(arguments[0], ir.IntType(32)(SIMD_WIDTH - 1)) if mask == MASK else arguments[0]
+        if not isinstance(mask, _MaskType):
+            return arguments[0]
+        return builder.extract_element(arguments[0], ir.IntType(32)(mask.bits.count - 1))
 
     return types.boolean(mask), build
 
@@ -86,12 +102,10 @@ def is_uniform(typingctx: Any, x: Any) -> Any:
     """Whether every element of a real number or vector is the same."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        if x != REAL:
+        if not isinstance(x, RealVector):
             return cgutils.true_bit
-        first = ir.Constant(ir.VectorType(ir.IntType(32), SIMD_WIDTH), [0] * SIMD_WIDTH)
-        is_same = builder.fcmp_ordered("==", arguments[0], builder.shuffle_vector(arguments[0], arguments[0], first))
-        bits = ir.IntType(SIMD_WIDTH)
-        return builder.icmp_unsigned("==", builder.bitcast(is_same, bits), bits(2**SIMD_WIDTH - 1))
+        first = shuffled(builder, arguments[0], arguments[0], [0] * x.vector.count)
+        return builder.not_(any_bit(builder, builder.fcmp_unordered("!=", arguments[0], first)))
 
     return types.boolean(x), build
 
@@ -100,11 +114,11 @@ def is_uniform(typingctx: Any, x: Any) -> Any:
 def where(typingctx: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
     """For each element, `if_true if mask else if_false`."""
     kind = typingctx.unify_pairs(types.unliteral(if_true), types.unliteral(if_false))
-    if mask == MASK:
-        kind = COMPLEX if kind == COMPLEX or isinstance(kind, types.Complex) else REAL
+    if isinstance(mask, _MaskType):
+        kind = (COMPLEX_OF if isinstance(kind, ComplexVector | types.Complex) else REAL_OF)[mask.vector]
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        if kind != COMPLEX:
+        if not isinstance(kind, ComplexVector):
             return builder.select(*arguments)
         parts = zip(split(builder, arguments[1]), split(builder, arguments[2]), strict=True)
         return join(builder, *(builder.select(arguments[0], *pair) for pair in parts))
@@ -114,7 +128,10 @@ def where(typingctx: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
 
 def _llvm_function(name: str, *operands: Any) -> Any:
     """An intrinsic's result, for LLVM's function of this name. It takes real numbers, or vectors if any is one."""
-    kind, suffix = (REAL, f"v{SIMD_WIDTH}f64") if REAL in operands else (types.float64, "f64")
+    kind, suffix = types.float64, "f64"
+    for operand in operands:
+        if isinstance(operand, RealVector):
+            kind, suffix = operand, f"v{operand.vector.count}{operand.vector.element.intrinsic_name}"
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         declared = ir.FunctionType(arguments[0].type, [each.type for each in arguments])

@@ -3,7 +3,7 @@
 A waveform needs the same steps at hundreds of frequencies, and a sweep needs them in thousands of conditions. Given
 arrays of this type, the solver's own kernels take SIMD_WIDTH of either in each vector instruction, so there is no
 second copy of them to keep right. elementwise.py has what takes the place of `if`, and simd_rows.py fills vectors from
-ordinary arrays.
+ordinary arrays. There is a second kind of vector, of WIDE_WIDTH numbers in single precision (see simd_wide.py).
 
 `simd_zeros`, `to_simd`, `as_simd` and `simd_element` are all that the solver calls here. The rest teaches numba the
 type: which operators it has, and the LLVM instructions for each. A vector holds its real parts, then its imaginary.
@@ -30,19 +30,21 @@ SIMD_WIDTH = 8
 SIMD_DTYPE = np.dtype([("real", float, SIMD_WIDTH), ("imag", float, SIMD_WIDTH)])  # one vector, in NumPy
 REAL_SIMD_DTYPE = np.dtype([("real", float, SIMD_WIDTH)])
 ROWS_DTYPE = np.dtype([("rows", np.int64, SIMD_WIDTH)])  # the row of a batch that each element stands for
+WIDE_WIDTH = 64
+WIDE_DTYPE = np.dtype([("real", np.float32, WIDE_WIDTH), ("imag", np.float32, WIDE_WIDTH)])
+REAL_WIDE_DTYPE = np.dtype([("real", np.float32, WIDE_WIDTH)])
 SimdArray = np.ndarray  # of one of those
 CACHE_LINE_BYTES = 64
 
 VECTOR = ir.VectorType(ir.DoubleType(), SIMD_WIDTH)
-_PAIR = ir.LiteralStructType([VECTOR, VECTOR])
-_ZERO = ir.Constant(VECTOR, [0.0] * SIMD_WIDTH)
+WIDE_VECTOR = ir.VectorType(ir.FloatType(), WIDE_WIDTH)
 
 untyped_intrinsic = cast(Any, intrinsic)  # callers leave out the first argument
 
 
-def simd_zeros(*shape: int) -> SimdArray:
+def simd_zeros(*shape: int, dtype: np.dtype = SIMD_DTYPE) -> SimdArray:
     """An array of zero vectors."""
-    vectors = simd_empty(shape, SIMD_DTYPE)
+    vectors = simd_empty(shape, dtype)
     np.asarray(vectors.base).fill(0)
     return vectors
 
@@ -64,34 +66,42 @@ def to_simd(values: Complex) -> SimdArray:
     return packed
 
 
-class _SimdType(types.Type):
-    """A plain number that meets one is copied into every element."""
+class SimdType(types.Type):
+    """A plain number that meets one is copied into every element. `vector` is LLVM's type for one of its parts."""
+
+    def __init__(self, name: str, vector: Any) -> None:
+        super().__init__(name)
+        self.vector = vector
 
     def can_convert_from(self, typingctx: Any, other: Any) -> Any:
-        is_real = isinstance(other, types.Integer | types.Float | _RealVector)
-        fits = is_real or (self == COMPLEX and isinstance(other, types.Complex))
+        is_real = isinstance(other, types.Integer | types.Float) or other == REAL_OF[self.vector]
+        fits = is_real or (isinstance(self, ComplexVector) and isinstance(other, types.Complex))
         return Conversion.safe if fits else None
 
     def unify(self, typingctx: Any, other: Any) -> Any:
         return self if self.can_convert_from(typingctx, other) else None
 
 
-class _RealVector(_SimdType):
+class RealVector(SimdType):
     pass
 
 
-class _ComplexVector(_SimdType):
+class ComplexVector(SimdType):
     pass
 
 
-REAL, COMPLEX = _RealVector("real_simd"), _ComplexVector("complex_simd")
-register_model(_RealVector)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
-register_model(_ComplexVector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _PAIR))
-
+REAL, COMPLEX = RealVector("real_simd", VECTOR), ComplexVector("complex_simd", VECTOR)
+REAL_WIDE, COMPLEX_WIDE = RealVector("real_wide", WIDE_VECTOR), ComplexVector("complex_wide", WIDE_VECTOR)
+REAL_OF = {VECTOR: REAL, WIDE_VECTOR: REAL_WIDE}
+COMPLEX_OF = {VECTOR: COMPLEX, WIDE_VECTOR: COMPLEX_WIDE}
+register_model(RealVector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+register_model(ComplexVector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _pair(kind.vector)))
 
 _STORED_AS = {
     from_dtype(SIMD_DTYPE): COMPLEX,
     from_dtype(REAL_SIMD_DTYPE): REAL,
+    from_dtype(WIDE_DTYPE): COMPLEX_WIDE,
+    from_dtype(REAL_WIDE_DTYPE): REAL_WIDE,
     from_dtype(ROWS_DTYPE): types.UniTuple(types.int64, SIMD_WIDTH),
 }
 
@@ -139,32 +149,45 @@ def simd_element(typingctx: Any, z: Any, index: Any) -> Any:
     return types.complex64(z, index), build
 
 
+def _pair(vector: Any) -> Any:
+    return ir.LiteralStructType([vector, vector])
+
+
 def join(builder: Any, real: Any, imag: Any) -> Any:
-    return builder.insert_value(builder.insert_value(ir.Constant(_PAIR, ir.Undefined), real, 0), imag, 1)
+    return builder.insert_value(builder.insert_value(ir.Constant(_pair(real.type), ir.Undefined), real, 0), imag, 1)
 
 
 def split(builder: Any, pair: Any) -> tuple[Any, Any]:
     return builder.extract_value(pair, 0), builder.extract_value(pair, 1)
 
 
-@lower_cast(types.Number, _RealVector)
-def _broadcast(context: Any, builder: Any, source: Any, _: Any, value: Any) -> Any:
-    value = context.cast(builder, value, source, types.float64)
-    vector = _ZERO
-    for index in range(SIMD_WIDTH):
-        vector = builder.insert_element(vector, value, ir.IntType(32)(index))
-    return vector
+def shuffled(builder: Any, first: Any, second: Any, order: Any) -> Any:
+    """The elements at these places of the two vectors, laid end to end."""
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), list(order)))
 
 
-@lower_cast(types.Number, _ComplexVector)
-def _broadcast_complex(context: Any, builder: Any, source: Any, _: Any, value: Any) -> Any:
+def any_bit(builder: Any, bits: Any) -> Any:
+    """Whether any element of a vector of bits is set."""
+    whole = ir.IntType(bits.type.count)
+    return builder.icmp_unsigned("!=", builder.bitcast(bits, whole), whole(0))
+
+
+@lower_cast(types.Number, RealVector)
+def _broadcast(context: Any, builder: Any, source: Any, kind: Any, value: Any) -> Any:
+    value = context.cast(builder, value, source, types.float64 if kind.vector == VECTOR else types.float32)
+    first = builder.insert_element(ir.Constant(kind.vector, ir.Undefined), value, ir.IntType(32)(0))
+    return shuffled(builder, first, first, [0] * kind.vector.count)
+
+
+@lower_cast(types.Number, ComplexVector)
+def _broadcast_complex(context: Any, builder: Any, source: Any, kind: Any, value: Any) -> Any:
     parts = split(builder, context.cast(builder, value, source, types.complex128))
-    return join(builder, *(_broadcast(context, builder, types.float64, REAL, part) for part in parts))
+    return join(builder, *(_broadcast(context, builder, types.float64, kind, part) for part in parts))
 
 
-@lower_cast(_RealVector, _ComplexVector)
+@lower_cast(RealVector, ComplexVector)
 def _make_complex(context: Any, builder: Any, source: Any, _: Any, value: Any) -> Any:
-    return join(builder, value, _ZERO)
+    return join(builder, value, ir.Constant(value.type, None))
 
 
 def define(functions: tuple[Any, ...], kind: Any, result: Any, build: Callable[..., Any]) -> None:
@@ -204,47 +227,46 @@ def _differs(builder: Any, first: Any, second: Any) -> Any:
     """Two vectors differ if any element does."""
     a, b = split(builder, first)
     c, d = split(builder, second)
-    by_element = builder.or_(builder.fcmp_unordered("!=", a, c), builder.fcmp_unordered("!=", b, d))
-    bits = ir.IntType(SIMD_WIDTH)
-    return builder.icmp_unsigned("!=", builder.bitcast(by_element, bits), bits(0))
+    return any_bit(builder, builder.or_(builder.fcmp_unordered("!=", a, c), builder.fcmp_unordered("!=", b, d)))
 
 
-define((operator.add, operator.iadd), REAL, REAL, ir.IRBuilder.fadd)
-define((operator.sub, operator.isub), REAL, REAL, ir.IRBuilder.fsub)
-define((operator.mul, operator.imul), REAL, REAL, ir.IRBuilder.fmul)
-define((operator.truediv,), REAL, REAL, ir.IRBuilder.fdiv)
-define((complex,), REAL, COMPLEX, join)
-define((operator.add, operator.iadd), COMPLEX, COMPLEX, _by_parts("fadd"))
-define((operator.sub, operator.isub), COMPLEX, COMPLEX, _by_parts("fsub"))
-define((operator.mul, operator.imul), COMPLEX, COMPLEX, _product)
-define((operator.ne,), COMPLEX, types.boolean, _differs)
-define((operator.eq,), COMPLEX, types.boolean, lambda builder, a, b: builder.not_(_differs(builder, a, b)))
+for _real, _complex in ((REAL, COMPLEX), (REAL_WIDE, COMPLEX_WIDE)):
+    define((operator.add, operator.iadd), _real, _real, ir.IRBuilder.fadd)
+    define((operator.sub, operator.isub), _real, _real, ir.IRBuilder.fsub)
+    define((operator.mul, operator.imul), _real, _real, ir.IRBuilder.fmul)
+    define((operator.truediv,), _real, _real, ir.IRBuilder.fdiv)
+    define((complex,), _real, _complex, join)
+    define((operator.add, operator.iadd), _complex, _complex, _by_parts("fadd"))
+    define((operator.sub, operator.isub), _complex, _complex, _by_parts("fsub"))
+    define((operator.mul, operator.imul), _complex, _complex, _product)
+    define((operator.ne,), _complex, types.boolean, _differs)
+    define((operator.eq,), _complex, types.boolean, lambda builder, a, b: builder.not_(_differs(builder, a, b)))
 
-type_callable(operator.neg)(lambda context: lambda z: COMPLEX if z == COMPLEX else None)
+type_callable(operator.neg)(lambda context: lambda z: z if isinstance(z, ComplexVector) else None)
 
 
-@lower_builtin(operator.neg, COMPLEX)
+@lower_builtin(operator.neg, ComplexVector)
 def _negative(context: Any, builder: Any, _: Any, operands: Any) -> Any:
     return join(builder, *map(builder.fneg, split(builder, operands[0])))
 
 
 @infer_getattr
 class _Attributes(AttributeTemplate):
-    key = _ComplexVector
+    key = ComplexVector
 
-    def generic_resolve(self, _: Any, name: str) -> Any:
-        return REAL if name in ("real", "imag") else None
+    def generic_resolve(self, kind: Any, name: str) -> Any:
+        return REAL_OF[kind.vector] if name in ("real", "imag") else None
 
     @bound_function("simd.conjugate")
-    def resolve_conjugate(self, *_: Any) -> Any:
-        return signature(COMPLEX)
+    def resolve_conjugate(self, kind: Any, *_: Any) -> Any:
+        return signature(kind)
 
 
-lower_getattr(_ComplexVector, "real")(lambda context, builder, _, z: split(builder, z)[0])
-lower_getattr(_ComplexVector, "imag")(lambda context, builder, _, z: split(builder, z)[1])
+lower_getattr(ComplexVector, "real")(lambda context, builder, _, z: split(builder, z)[0])
+lower_getattr(ComplexVector, "imag")(lambda context, builder, _, z: split(builder, z)[1])
 
 
-@lower_builtin("simd.conjugate", COMPLEX)
+@lower_builtin("simd.conjugate", ComplexVector)
 def _conjugate(context: Any, builder: Any, _: Any, operands: Any) -> Any:
     real, imag = split(builder, operands[0])
     return join(builder, real, builder.fneg(imag))

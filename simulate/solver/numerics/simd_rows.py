@@ -29,6 +29,7 @@ from .simd import (
     VECTOR,
     SimdArray,
     join,
+    shuffled,
     simd_empty,
     split,
     untyped_intrinsic,
@@ -101,11 +102,6 @@ def _vector_of(builder: Any, numbers: list[Any]) -> Any:
     return vector
 
 
-def _shuffled(builder: Any, first: Any, second: Any, order: Any) -> Any:
-    """The elements at these places of the two vectors, laid end to end."""
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), list(order)))
-
-
 @untyped_intrinsic
 def _gather(typingctx: Any, batch: Any, rows: Any, column: Any) -> Any:
     is_complex = batch.dtype == types.complex128
@@ -117,9 +113,9 @@ def _gather(typingctx: Any, batch: Any, rows: Any, column: Any) -> Any:
         runs = [builder.load(builder.bitcast(each, _ONE_COMPLEX.as_pointer()), align=8) for each in pointers]
         while len(runs) > 2:
             runs = [
-                _shuffled(builder, a, b, range(2 * a.type.count)) for a, b in zip(runs[::2], runs[1::2], strict=True)
+                shuffled(builder, a, b, range(2 * a.type.count)) for a, b in zip(runs[::2], runs[1::2], strict=True)
             ]
-        return join(builder, *(_shuffled(builder, runs[0], runs[1], range(k, 2 * SIMD_WIDTH, 2)) for k in (0, 1)))
+        return join(builder, *(shuffled(builder, runs[0], runs[1], range(k, 2 * SIMD_WIDTH, 2)) for k in (0, 1)))
 
     return (COMPLEX if is_complex else REAL)(batch, rows, types.intp), build
 
@@ -135,7 +131,7 @@ def _scatter(typingctx: Any, batch: Any, rows: Any, column: Any, value: Any) -> 
                 builder.store(builder.zext(bit, ir.IntType(8)), pointer)
             else:
                 real, imag = split(builder, arguments[3])
-                number = _shuffled(builder, real, imag, (element, SIMD_WIDTH + element))
+                number = shuffled(builder, real, imag, (element, SIMD_WIDTH + element))
                 builder.store(number, builder.bitcast(pointer, _ONE_COMPLEX.as_pointer()), align=8)
 
     return types.void(batch, rows, types.intp, kind), build

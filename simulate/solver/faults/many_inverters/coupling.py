@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .....package.arrays import Complex, Index, Real
+from .....package.arrays import Complex, Index
+from ...network.assembly import clear, solve
 from ...network.network import Network, PreFault, Thevenin
 from ...numerics.compiling import kernel
+from ...numerics.simd import SIMD_DTYPE, SIMD_WIDTH, WIDE_DTYPE, WIDE_WIDTH, SimdArray, as_simd, simd_empty
+from ...numerics.simd_wide import side_by_side, to_wide, wide_count
 from ...numerics.sparse import Pattern
 from ..inverters import Inverters
-from .columns import COLUMNS, clear, solve_columns
 
 
 class InverterBranches(NamedTuple):
@@ -23,12 +25,12 @@ class InverterBranches(NamedTuple):
 
 
 class SparseCoupling(NamedTuple):
-    """The last two axes of the first three are (real or imaginary, inverter), in single precision."""
+    """The first four are wide vectors, each of a run of inverters. Those that fill out the last run are idle."""
 
-    v_fall: Real  # (batch, node, ...)
-    u_fall: Real  # (batch, node, ...)
-    reading_rise: Real  # (batch, reading, ...)
-    change_limit: Real  # (batch, inverter)
+    v_fall: SimdArray  # (batch, node, run)
+    u_fall: SimdArray  # (batch, node, run)
+    reading_rise: SimdArray  # (batch, reading, run)
+    change_limit: SimdArray  # (batch, run)
     branches: InverterBranches
     pattern: Pattern  # of the reduced network
     lu: Complex  # (batch, slot): its factors, in single precision
@@ -48,40 +50,50 @@ def couple_sparsely(network: Network, inverters: Inverters, before: PreFault, vi
         i_pre=np.ascontiguousarray(i_pre[:, present]),
         u_weight=np.ascontiguousarray(u_weights[:, present]),
     )
-    node_count = network.nodal.earth + 1
-    v_fall, u_fall = np.empty((2, len(i_pre), node_count, 2, len(inverters)), np.float32)
-    columns = np.empty((node_count, 2, COLUMNS))
-    _solve_for_each(network.nodal.pattern, view.lu, branches, branches.i_pre, False, columns, v_fall)
-    _solve_for_each(network.nodal.pattern, view.lu, branches, branches.u_weight, True, columns, u_fall)
     rise = wiring.reading_rise(view, network.meter_terms, i_pre).transpose(0, 2, 1)
     return SparseCoupling(
-        v_fall=v_fall,
-        u_fall=u_fall,
-        reading_rise=np.ascontiguousarray(np.stack([rise.real, rise.imag], axis=2), np.float32),
-        change_limit=np.ascontiguousarray(inverters.change_limit(abs(i_pre[..., 0]))),
+        v_fall=_falls(network.nodal.pattern, view.lu, branches, branches.i_pre, transposed=False),
+        u_fall=_falls(network.nodal.pattern, view.lu, branches, branches.u_weight, transposed=True),
+        reading_rise=to_wide(rise),
+        change_limit=to_wide(inverters.change_limit(abs(i_pre[..., 0]))),
         branches=branches,
         pattern=reduced.pattern,
         lu=np.ascontiguousarray(reduced.factorised(before.y_fault), np.complex64),
     )
 
 
+def _falls(pattern: Pattern, lu: Complex, branches: InverterBranches, drawn: Complex, transposed: bool) -> SimdArray:
+    """(batch, node, run): Y⁻¹ or Y⁻ᵀ times what each inverter has `drawn` (batch, branch)."""
+    size = pattern.nodes + 1
+    falls = simd_empty((len(lu), size, wide_count(int(branches.inverter[-1]) + 1)), WIDE_DTYPE)
+    x = simd_empty((1, WIDE_WIDTH // SIMD_WIDTH, size), SIMD_DTYPE)
+    _solve_for_each(pattern, lu, branches, drawn, transposed, x, falls)
+    return falls
+
+
 @kernel
 def _solve_for_each(
-    pattern: Pattern, lu: Complex, branches: InverterBranches, drawn: Complex, transposed: bool, x: Real, falls: Real
+    pattern: Pattern,
+    lu: Complex,
+    branches: InverterBranches,
+    drawn: Complex,
+    transposed: bool,
+    x: SimdArray,
+    falls: SimdArray,
 ) -> None:
-    """Fill `falls` with Y⁻¹ or Y⁻ᵀ times what each inverter has `drawn` (batch, branch). `x` is workspace."""
-    count = falls.shape[3]
+    """The whole network is solved in double precision, for one run of inverters at a time, in the workspace `x`."""
+    vectors = as_simd(x)
     for row in range(len(lu)):
-        for first in range(0, count, COLUMNS):
-            clear(x)
+        for run in range(falls.shape[2]):
+            for vector in range(vectors.shape[1]):
+                clear(vectors[0, vector])
             for branch, inverter in enumerate(branches.inverter):
-                if first <= inverter < first + COLUMNS:
+                if inverter // WIDE_WIDTH == run:
+                    vector, place = divmod(np.int64(inverter) % WIDE_WIDTH, SIMD_WIDTH)
                     for end, sign in ((0, 1.0), (1, -1.0)):
-                        x[branches.ends[branch, end], 0, inverter - first] += sign * drawn[row, branch].real
-                        x[branches.ends[branch, end], 1, inverter - first] += sign * drawn[row, branch].imag
-            solve_columns(pattern, lu[row], x, transposed)
-            for node in range(len(x)):
-                for part in range(2):
-                    target = falls[row, node, part, first : first + COLUMNS]
-                    for column in range(len(target)):
-                        target[column] = x[node, part, column]
+                        amperes = x[0, vector, branches.ends[branch, end]]
+                        amperes["real"][place] += sign * drawn[row, branch].real
+                        amperes["imag"][place] += sign * drawn[row, branch].imag
+            solve(pattern, lu[row : row + 1], vectors, transposed)
+            for node in range(falls.shape[1]):
+                as_simd(falls)[row, node, run] = side_by_side(vectors[0, :, node])

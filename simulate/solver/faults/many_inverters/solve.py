@@ -9,15 +9,16 @@ from .....package.fault_types import NO_FAULT
 from ...network.impedance_errors import LineErrors
 from ...network.network import Network
 from ...network.places import BUS_PORTS, LINE_PORTS, Places
-from ...numerics.compiling import inlined, kernel, subroutine
+from ...numerics.compiling import inlined, kernel
+from ...numerics.simd import WIDE_WIDTH, as_simd
+from ...numerics.simd_wide import element
 from ..cases import FaultCases, HealthyStates, Results
 from ..charging import charging_passes, draw_current
 from ..fault_equation import ThreePhase
 from ..inverter_iteration import MOST_ROUNDS
 from ..site import PortPhasors, Site, apply_line_errors, load_site, move_along, new_port_phasors, new_site
-from .columns import COLUMNS
 from .coupling import SparseCoupling
-from .rounds import Iterates, find_rises, new_iterates, start_column, step_column, weighted_sum
+from .rounds import COLUMNS, Iterates, find_rises, new_iterates, start_column, step_column, weighted_sum
 
 IDLE = -1  # the case of a column that has none
 
@@ -51,20 +52,22 @@ def _solve(
     places: Places,
     healthy: HealthyStates,
     errors: LineErrors | None,
-    coupling: SparseCoupling,
+    sparse_coupling: SparseCoupling,
     row: int,
     cases: FaultCases,
     chosen: Index,
-    work: _ColumnWorkspace,
+    workspace: _ColumnWorkspace,
     out: Results,
 ) -> None:
     """The `chosen` cases are those of one condition."""
+    coupling, work = as_simd(sparse_coupling), as_simd(workspace)
     state = work.state
     for column in range(COLUMNS):
         state.case[column] = IDLE
     started = 0
     while True:
         for column in range(COLUMNS):
+            is_last_pass = False  # over a case: its inverters have stopped, and it is solved once more to be stored
             while state.case[column] != IDLE or started < len(chosen):
                 if state.case[column] == IDLE:
                     start_column(chosen[started], column, state)
@@ -74,18 +77,19 @@ def _solve(
                 place = cases.bus_index[case] if line < 0 else places.bus_count + line
                 nodes = places.nodes[place, : BUS_PORTS if line < 0 else LINE_PORTS]
 
-                # The readings are not needed until the case has settled.
-                _load(places, place, healthy, errors, row, np.int64(0), work.site)
-                _close_fault(healthy, coupling, row, nodes, cases, column, work)
-                is_settled = step_column(coupling, row, nodes, work.ports.i_drawn[: len(nodes)], column, state)
-                if not is_settled and state.rounds[column] < MOST_ROUNDS:
-                    break
-                _load(places, place, healthy, errors, row, healthy.readings.shape[1], work.site)
+                reading_count = healthy.readings.shape[1] if is_last_pass else 0
+                _load(places, place, healthy, errors, row, reading_count, work.site)
                 i_fault = _close_fault(healthy, coupling, row, nodes, cases, column, work)
-                out.i_short[case, 0], out.i_short[case, 1], out.i_short[case, 2] = i_fault
-                out.settled[case] = is_settled
-                _store(healthy, coupling, row, nodes, column, work, out)
-                state.case[column] = IDLE
+                if is_last_pass:
+                    out.i_short[case, 0], out.i_short[case, 1], out.i_short[case, 2] = i_fault
+                    _store(healthy, coupling, row, nodes, column, work, out)
+                    state.case[column] = IDLE
+                    is_last_pass = False
+                    continue
+                out.settled[case] = step_column(coupling, row, nodes, work.ports.i_drawn[: len(nodes)], column, state)
+                is_last_pass = out.settled[case] == 1 or state.rounds[column] == MOST_ROUNDS
+                if not is_last_pass:
+                    break
         is_any_left = False
         for case in state.case:
             is_any_left |= case != IDLE
@@ -94,7 +98,7 @@ def _solve(
         find_rises(coupling, row, state)
 
 
-@subroutine
+@inlined
 def _load(
     places: Places, place: int, healthy: HealthyStates, errors: LineErrors | None, row: int, readings: int, site: Site
 ) -> None:
@@ -105,7 +109,7 @@ def _load(
         apply_line_errors(places, place - places.bus_count, errors, row, s, line_impedance, site)
 
 
-@subroutine
+@inlined
 def _close_fault(
     healthy: HealthyStates,
     coupling: SparseCoupling,
@@ -165,6 +169,6 @@ def _store(
             out.i_nodes[case, node] += ports.i_drawn[port]
         branches = coupling.branches
         for branch, inverter in enumerate(branches.inverter):
-            amperes = branches.i_pre[row, branch] * changes[inverter]
+            amperes = branches.i_pre[row, branch] * element(changes[inverter // WIDE_WIDTH], inverter % WIDE_WIDTH)
             out.i_nodes[case, branches.ends[branch, 0]] += amperes
             out.i_nodes[case, branches.ends[branch, 1]] -= amperes
