@@ -155,3 +155,8 @@ def exp(typingctx: Any, x: Any) -> Any:
 @untyped_intrinsic
 def power(typingctx: Any, x: Any, exponent: Any) -> Any:
     return _llvm_function("pow", x, exponent)
+
+
+@untyped_intrinsic
+def absolute(typingctx: Any, x: Any) -> Any:
+    return _llvm_function("fabs", x)

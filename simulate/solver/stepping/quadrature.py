@@ -27,8 +27,9 @@ import scipy.fft
 from ....package.arrays import Complex, Real
 from ....package.errors import InputError
 from ...study.keys import Waveforms
-from ..numerics.simd import SIMD_WIDTH, SimdArray
+from ..numerics.simd import SIMD_WIDTH, to_simd
 from ..waveforms.sampling import Sampling
+from ..waveforms.spectra import Excitation
 
 DAMPING = 0.2  # κ. An alternating voltage shrinks by (1 - κ)/(1 + κ) in each step, for 3κ² more error than with none
 WRAPPED_SHARE = 1e-6  # the radius to the power of the steps. As much of the later response wraps round into the record
@@ -58,6 +59,10 @@ class Quadrature(Sampling):
         half_cycle_s: the time from one column of a port's tables to the next.
         half_cycles: how many columns there are.
         s: (frequency,), in rad/s: those of a real FFT over the steps, filled out to whole SIMD vectors.
+        recorder: (frequency vector,), what a reading's spectrum is multiplied by before it is added into the bins.
+        undamping: (step,), 1 over the circle's radius to the power of the step.
+        sample_undamping: (sample from time 0,), the same at the samples.
+        delayed_steps: (sample from time 0,), the step that each sample shows of a slow change, after the filter.
     """
 
     def __init__(self, waveforms: Waveforms, nominal_hz: float, jump_v: float) -> None:
@@ -76,13 +81,17 @@ class Quadrature(Sampling):
         self.half_cycle_s = 0.5 / nominal_hz
         self.half_cycles = math.floor(self.steps * self.step_s / self.half_cycle_s) + 2
 
-        self.undamping = WRAPPED_SHARE ** (-np.arange(self.steps) / self.steps)  # 1 / radius^n
+        self.undamping = WRAPPED_SHARE ** (-np.arange(self.steps) / self.steps)
         self._nyquist = self.steps // 2
         turns = np.arange(self._nyquist + SIMD_WIDTH) / self.steps
         self._zeta = np.exp(-2j * np.pi * turns) / self.undamping[1]
         p = 2 / self.step_s * (1 - self._zeta) / (1 + self._zeta)
         x = DAMPING * p * self.step_s / 2
         self.s = p * (1 + 2 * x) / (1 + x) ** 2
+        self.recorder = to_simd(self._recorder_response())
+        self.sample_undamping = self.undamping[:: self.steps_a_sample][: len(self.time_after_s)].copy()
+        delay_s = math.sqrt(2) / self.corner_rad_s  # the filter's, for what changes slowly
+        self.delayed_steps = ((self.time_after_s - delay_s) / self.step_s).astype(int).clip(min=0)
 
     def _default_steps_hz(self, jump_v: float) -> float:
         least_hz = max(FEWEST_STEPS_A_FILTER_PERIOD * self.filter_hz, LEAST_STEPS_A_CYCLE * self.nominal_hz)
@@ -92,41 +101,27 @@ class Quadrature(Sampling):
         affordable_hz = STEP_MULTIPLE * (LONG_RECORD_STEPS // (STEP_MULTIPLE * self.bins)) * self.rate_hz
         return min(max(least_hz, min(wanted * self.filter_hz, affordable_hz)), 1 / SHORTEST_STEP_S)
 
-    def weights(self, response: Complex) -> Real:
-        """w (..., step), from H (..., frequency)."""
-        weights = np.asarray(scipy.fft.irfft(response[..., : self._nyquist + 1], self.steps))
-        weights *= self.undamping
-        return weights
+    def damped_weights(self, response: Complex) -> Real:
+        """w (..., step) over `undamping`, from H (..., frequency)."""
+        return np.fft.irfft(response[..., : self._nyquist + 1], self.steps)
 
-    def spectrum(self, values: Real) -> Complex:
-        """The z-transform (..., frequency) of `values` (..., step), without the frequencies that only fill out `s`."""
-        return np.asarray(scipy.fft.rfft(values / self.undamping))
-
-    def unit_spectra(self, omega: Real) -> tuple[Complex, Complex]:
-        """As `Transform.unit_spectra`: the z-transforms of √2·cos(ωt) and -√2·sin(ωt), times `recorder_response`."""
-        half_turn = np.exp(0.5j * self.step_s * omega[:, None])
+    def switched_on(self, omega: Real) -> Excitation:
+        """The z-transforms of √2·cos(ωt) and -√2·sin(ωt) at `omega` (condition,) in rad/s, times `recorder`."""
+        distinct, row_of_each = np.unique(omega, return_inverse=True)
+        half_turn = np.exp(0.5j * self.step_s * distinct[:, None])
         forward = half_turn / (1 - self._zeta * half_turn**2)
         backward = half_turn.conj() / (1 - self._zeta * half_turn.conj() ** 2)
-        weights = self.recorder_response() / math.sqrt(2)
-        return (forward + backward) * weights, 1j * (forward - backward) * weights
+        weights = self._recorder_response() / math.sqrt(2)
+        of_1, of_j = (forward + backward) * weights, 1j * (forward - backward) * weights
+        return Excitation(to_simd(self.s[None]), to_simd(of_1[row_of_each]), to_simd(of_j[row_of_each]))
 
-    def recorder_response(self) -> Complex:
-        """(frequency,): what a reading's spectrum is multiplied by before it is added into the bins.
+    def _recorder_response(self) -> Complex:
+        """(frequency,): the filter, times the mean of two steps, since a sample falls between them.
 
-        That is the filter; the mean of two steps, since a sample falls between them; and the inverse FFT's own factor,
-        in which each frequency but the first and last stands for its mirror image too.
+        It also has the inverse FFT's own factor, in which each frequency but the first and last stands for its mirror
+        image too.
         """
         response = self.filter_response(self.s) * (1 + self._zeta) / self.steps
         response[[0, self._nyquist]] /= 2
         response[self._nyquist + 1 :] = 0
         return response
-
-    def samples(self, binned: SimdArray) -> Real:
-        """(..., sample from time 0), from (..., bin vector), in which frequencies a sampling rate apart are added."""
-        count = len(self.time_after_s)
-        spectra = np.empty(binned["real"].shape, complex)
-        spectra.real = binned["real"]
-        spectra.imag = binned["imag"]
-        spectra = spectra.reshape(*binned.shape[:-1], -1)
-        damped = np.real(np.asarray(scipy.fft.ifft(spectra, norm="forward", overwrite_x=True), complex))
-        return damped[..., :count] * self.undamping[:: self.steps_a_sample][:count]

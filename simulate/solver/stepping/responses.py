@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....package.arrays import Complex, Index, Real
+from ....package.arrays import Index, Real
 from ..faults.site import Site, apply_line_errors, load_site, move_along
 from ..network.admittance import MatrixErrors
 from ..network.impedance_errors import LineErrors
 from ..network.places import BUS_PORTS, LINE_PORTS, SECOND_END, Places
 from ..numerics.arithmetic import scaled
 from ..numerics.compiling import inlined, kernel, subroutine
-from ..numerics.simd import SIMD_WIDTH, SimdArray, as_simd
+from ..numerics.simd import SimdArray, as_simd
+from ..waveforms.fault_closings import FaultClosings, add_fault_closings
 from ..waveforms.network_view import (
     SpectraWorkspace,
     TransientConditions,
@@ -23,6 +24,7 @@ from ..waveforms.network_view import (
     site_as_simd,
     solve_network,
 )
+from ..waveforms.spectra import Excitation
 from ..waveforms.splitting import SplitWorkspace, split_section
 from .poles import Poles, fall_by_pole, solve_pole
 from .ports import NO_POLE
@@ -36,7 +38,7 @@ class PortedCases(NamedTuple):
     position: Real
     port_starts: Index  # (case + 1,)
     phases: Real  # (port, phase): as in `PortTable`
-    first_entry: Index  # where its response begins, by rows
+    first_entry: Index  # how many entries lie before those of its response, at each frequency
     draws: SimdArray  # (own port, port of the place): workspace, for what each port of one case draws there
 
 
@@ -48,19 +50,26 @@ def find_responses(
     line_errors: LineErrors | None,
     cases: PortedCases,
     poles: Poles | None,
-    frequencies: SimdArray,
+    faults: FaultClosings,
+    excitation: Excitation,
     workspace: SpectraWorkspace,
     splitting: SplitWorkspace | None,
     responses: SimdArray,
+    binned: SimdArray,
 ) -> None:
-    """Fill `responses` (frequency vector, entry). The other arguments are as `find_spectra` takes them."""
+    """Fill `responses`, in which each case has a run of (frequency vector, port or reading, port).
+
+    While the network is solved, the response to `faults` is added into `binned` too. Those and the other arguments are
+    as `find_spectra` takes them.
+    """
     places = network.places
     z = as_simd(workspace.z)[0]
     transfer = as_simd(workspace.transfer)[0]
     site = site_as_simd(workspace.site)
-    for vector in range(len(responses)):
+    vectors = excitation.s.shape[1]
+    for vector in range(vectors):
         for row in range(len(conditions.multipliers)):
-            s = solve_network(network, conditions, matrix_errors, row, row - 1, frequencies, vector, workspace)
+            s = solve_network(network, conditions, matrix_errors, row, row - 1, excitation.s, vector, workspace)
             if poles is not None:
                 for own_port in range(len(poles.solved)):
                     poles.solved[own_port] = NO_POLE
@@ -79,10 +88,29 @@ def find_responses(
                 if line >= 0 and splitting is not None:
                     split_section(site, cases.position[case], splitting)
 
-                response = as_simd(responses)[vector, cases.first_entry[case] :]
+                port_count = cases.port_starts[case + 1] - cases.port_starts[case]
+                entries = port_count * (port_count + len(transfer))
+                response = as_simd(responses)[cases.first_entry[case] * vectors + entries * vector :]
                 _fill_shunts(cases, case, line >= 0, site, splitting, response)
                 if poles is not None:
                     _fill_poles(cases, case, poles, network, workspace, response)
+
+            add_fault_closings(
+                faults,
+                row,
+                places,
+                z,
+                transfer,
+                s,
+                line_impedance,
+                line_errors,
+                as_simd(excitation.of_1)[row, vector],
+                as_simd(excitation.of_j)[row, vector],
+                site,
+                as_simd(workspace.v_thevenin),
+                splitting,
+                as_simd(binned)[vector % len(binned)],
+            )
 
 
 @inlined
@@ -176,36 +204,3 @@ def _between(
         in_current -= draws[poles.line_port[pole]]
         in_voltage += draws[poles.line_port[pole]]
     return in_current, in_voltage
-
-
-@kernel
-def gather_entries(real: Real, imag: Real, first_entries: Index, gathered: Complex) -> None:
-    """Fill (case, entry, frequency) from the parts of `responses`, with the entries from each of `first_entries`."""
-    for case in range(len(gathered)):
-        for vector in range(len(real)):
-            for entry in range(gathered.shape[1]):
-                own_real = real[vector, first_entries[case] + entry]
-                own_imag = imag[vector, first_entries[case] + entry]
-                into = gathered[case, entry, vector * SIMD_WIDTH :]
-                for k in range(SIMD_WIDTH):
-                    into[k] = complex(own_real[k], own_imag[k])
-
-
-@kernel
-def add_readings(
-    responses: SimdArray, first_entries: Index, inputs: SimdArray, recorder: SimdArray, binned: SimdArray
-) -> None:
-    """Add the change in each reading, as the recorder samples it, into `binned` (case, reading, bin vector).
-
-    `inputs` (case, port, frequency vector) are the spectra of u, and `recorder` is `Quadrature.recorder_response`.
-    """
-    case_count, count, vectors = inputs.shape
-    for case in range(case_count):
-        readings = as_simd(binned)[case]
-        for vector in range(vectors):
-            falls = as_simd(responses)[vector, first_entries[case] + count * count :]
-            bin_vector = vector % readings.shape[1]
-            for port in range(count):
-                recorded = as_simd(inputs)[case, port, vector] * as_simd(recorder)[vector]
-                for reading in range(len(readings)):
-                    readings[reading, bin_vector] -= falls[reading * count + port] * recorded

@@ -15,7 +15,7 @@ from ..numerics import sparse
 from ..numerics.arithmetic import reciprocal, scaled
 from ..numerics.compiling import for_simd, inlined, subroutine
 from ..numerics.paths import NodePaths, factorise_symmetric, find_paths, invert_on_paths, mirror_factors, solve_on_paths
-from ..numerics.simd import SIMD_DTYPE, SIMD_WIDTH, SimdArray, as_simd, simd_zeros, to_simd
+from ..numerics.simd import SIMD_DTYPE, SimdArray, as_simd, simd_zeros
 from ..numerics.sparse import Pattern
 from .passive import SeriesLoads
 
@@ -99,12 +99,6 @@ def nodes_at(network: TransientNetwork, starts: Index, nodes: Index) -> Mask:
     is_wanted = np.zeros((len(starts) - 1, network.pattern.nodes + 1), bool)
     is_wanted[np.arange(len(is_wanted)).repeat(np.diff(starts))[:, None], nodes] = True
     return is_wanted
-
-
-def power_frequencies(omega: Real) -> SimdArray:
-    """s = jω in every element, as `solve_network` takes it: in one row, if all the conditions share it."""
-    distinct = omega[:1] if (omega == omega[0]).all() else omega
-    return to_simd(1j * distinct[:, None] * np.ones(SIMD_WIDTH))
 
 
 def workspace_bytes(network: TransientNetwork, reading_count: int) -> int:

@@ -13,7 +13,6 @@ import scipy.fft
 from ....package.arrays import Complex, Index, Real
 from ..numerics.compiling import kernel
 from ..numerics.simd import SIMD_WIDTH, SimdArray
-from .laplace import Transform
 
 CACHED_BYTES = 2**19  # of the spectra that are inverted together, so that they stay in the processor's cache
 
@@ -21,43 +20,47 @@ CACHED_BYTES = 2**19  # of the spectra that are inverted together, so that they 
 class WaveShapes(NamedTuple):
     """The functions of time in a record. Real and imaginary parts lie apart, so that the loops over time vectorise."""
 
-    steady_real: Real  # (condition, sample): `Transform.steady_waves`
+    steady_real: Real  # (row, sample): `Sampling.steady_waves`
     steady_imag: Real
-    rising_real: Real  # (condition, sample from time 0): `Transform.rising_waves`
+    rising_real: Real  # (row, sample from time 0): such as `Transform.rising_waves`
     rising_imag: Real
     undamping: Real  # (sample from time 0,): exp(c·t)
 
 
+def wave_shapes(steady: Complex, rising: Complex, undamping: Real) -> WaveShapes:
+    """From the complex waves whose real parts a phasor of 1 would give."""
+    return WaveShapes(steady.real.copy(), steady.imag.copy(), rising.real.copy(), rising.imag.copy(), undamping)
+
+
+def response_alone(spectra: SimdArray, undamping: Real) -> Real:
+    """(volts or amperes, case, meter·phase, sample from time 0): only the second term of the sum."""
+    _, case_count, reading_count = spectra.shape
+    no_wave = np.zeros((1, len(undamping)), complex)
+    no_phasors = np.zeros((case_count, reading_count), complex)
+    waves = np.empty((2, case_count, reading_count // 2, len(undamping)), np.float32)
+    rows = np.zeros(case_count, np.int64)
+    write_samples(wave_shapes(no_wave, no_wave, undamping), rows, no_phasors, no_phasors, spectra, *waves)
+    return waves
+
+
 def write_samples(
-    transform: Transform,
-    omega: Real,
-    rows: Index,
-    before: Complex,
-    remainder: Complex,
-    spectra: SimdArray,
-    v_wave: Real,
-    i_wave: Real,
+    shapes: WaveShapes, rows: Index, before: Complex, remainder: Complex, spectra: SimdArray, v_wave: Real, i_wave: Real
 ) -> None:
     """Fill the waves of some cases.
 
     Args:
-        transform: the study's.
-        omega: (condition,), the power frequency in rad/s.
-        rows: (case,), each case's row of `omega`.
+        shapes: their functions of time.
+        rows: (case,), each case's row of those.
         before: (case, reading), the RMS phasors of the steady state before time 0.
         remainder: (case, reading), the RMS phasors that rise smoothly after it.
         spectra: (bin vector, case, reading), from `find_spectra`.
         v_wave: (case, meter·phase, sample), filled with volts.
         i_wave: the same, with amperes.
     """
-    steady = transform.steady_waves(omega)
-    rising = transform.rising_waves(omega)
-    shapes = WaveShapes(
-        steady.real.copy(), steady.imag.copy(), rising.real.copy(), rising.imag.copy(), transform.undamping
-    )
+    bins = len(spectra) * SIMD_WIDTH
     _, case_count, reading_count = spectra.shape
-    cases_at_once = max(1, CACHED_BYTES // (np.dtype(float).itemsize * reading_count * transform.bins))
-    workspace = np.empty((cases_at_once, reading_count, transform.bins // 2 + 1), complex)
+    cases_at_once = max(1, CACHED_BYTES // (np.dtype(float).itemsize * reading_count * bins))
+    workspace = np.empty((cases_at_once, reading_count, bins // 2 + 1), complex)
     for start in range(0, case_count, cases_at_once):
         some = slice(start, start + cases_at_once)
         half_spectra = workspace[: case_count - start]

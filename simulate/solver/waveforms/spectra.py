@@ -8,7 +8,7 @@ from ....package.arrays import Complex, Index, Real
 from ..network.admittance import MatrixErrors
 from ..network.impedance_errors import LineErrors
 from ..numerics.compiling import kernel
-from ..numerics.simd import SimdArray, as_simd, to_simd
+from ..numerics.simd import SIMD_WIDTH, SimdArray, as_simd, to_simd
 from .fault_closings import FaultClosings, add_fault_closings
 from .network_view import (
     NO_ROW,
@@ -36,6 +36,13 @@ class Excitation(NamedTuple):
 def switched_on(s: Complex, omega: Real, common: Complex) -> Excitation:
     """Waves that start at time 0, at the frequencies `s` (frequency,), given `Transform.common_spectra` there."""
     return Excitation(to_simd(s[None]), to_simd(common * s), to_simd(common * -omega[:, None]))
+
+
+def steady_state(omega: Real) -> Excitation:
+    """s = jω, where each phasor stands for itself. That fills one vector with copies, of which the first is read."""
+    ones = np.ones((len(omega), SIMD_WIDTH), complex)
+    s = 1j * omega[:, None] * ones
+    return Excitation(to_simd(s[:1] if (omega == omega[0]).all() else s), to_simd(ones), to_simd(1j * ones))
 
 
 class ClosingSolver:

@@ -19,15 +19,15 @@ from ..faults.cases import FaultCases
 from ..faults.events import EventCases, Switchable
 from ..network.network import PreFault
 from ..network.operating import Operating
-from ..numerics.simd import SIMD_WIDTH, SimdArray, simd_zeros, to_simd
+from ..numerics.simd import SIMD_WIDTH, SimdArray, simd_zeros
 from .fault_closings import FaultClosings, fault_closings
 from .laplace import Transform
-from .network_view import power_frequencies, workspace_bytes
+from .network_view import workspace_bytes
 from .part_closings import SwitchedParts
 from .passive_network import PassiveConditions, PassiveNetwork, inception_rotation
-from .samples import write_samples
+from .samples import response_alone, wave_shapes, write_samples
 from .spans import FittedSpectra, is_quicker_to_fit
-from .spectra import ClosingSolver, Excitation, switched_on
+from .spectra import ClosingSolver, steady_state, switched_on
 
 MOST_VALUES = 2**24  # in one record
 MOST_WORKSPACE_BYTES = 2**31  # of one thread
@@ -97,6 +97,7 @@ class TransientSolver:
             first_condition: the `condition_index` of the batch's first row.
             out: each case's inception angle and phasors, and the waves that are filled.
         """
+        transform = self._transform
         rows = (cases.condition_index - first_condition).astype(np.int64)
         rotation = inception_rotation(before, rows, out.inception_deg)
         batch = self.passive.in_conditions(operating, before)
@@ -114,30 +115,19 @@ class TransientSolver:
             spectra = self._spectra(solver, own.omega, own_rows, meter_peaks(pre_fault, out.phasors[some]))
             linear_change = self._steady_change(solver, own.omega, len(own_rows))
             remainder = (out.phasors[some] - pre_fault) * rotation[some, None] - linear_change
-            write_samples(
-                self._transform,
-                own.omega,
-                own_rows,
-                pre_fault * rotation[some, None],
-                remainder,
-                spectra,
-                out.v_wave[some],
-                out.i_wave[some],
+            shapes = wave_shapes(
+                transform.steady_waves(own.omega), transform.rising_waves(own.omega), transform.undamping
             )
+            turned = pre_fault * rotation[some, None]
+            write_samples(shapes, own_rows, turned, remainder, spectra, out.v_wave[some], out.i_wave[some])
 
     def closing_response(self, batch: PassiveConditions, faults: FaultClosings, rows: Index, peaks: Real) -> Real:
-        """(case, reading, sample): the second of the three waves alone, for `faults` in the conditions `rows`.
+        """The `response_alone`, which is the second of the three waves, for `faults` in the conditions `rows`.
 
         `peaks` are the `meter_peaks` of their records.
         """
         solver = ClosingSolver(self.passive, batch, faults, None, self._splits_sections)
-        spectra = self._spectra(solver, batch.omega, rows, peaks)
-        nothing = np.zeros(spectra.shape[1:], complex)
-        v_wave, i_wave = np.empty(
-            (2, len(rows), self.passive.whole.reading_count // 2, len(self._transform.time_s)), np.float32
-        )
-        write_samples(self._transform, batch.omega, rows, nothing, nothing, spectra, v_wave, i_wave)
-        return np.hstack([v_wave, i_wave])
+        return response_alone(self._spectra(solver, batch.omega, rows, peaks), self._transform.undamping)
 
     def _runs_that_fit(self, rows: Index) -> Iterator[slice]:
         """Runs of cases whose spectra fit in SPECTRA_BYTES, as do the arrays of their conditions."""
@@ -154,11 +144,8 @@ class TransientSolver:
 
     def _steady_change(self, solver: ClosingSolver, omega: Real, case_count: int) -> Complex:
         """(case, reading): the phasors that the linear response ends on."""
-        # It is the same solution at s = jω, where each phasor stands for itself. That fills one vector with copies, of
-        # which the first is read.
-        ones = np.ones((len(omega), SIMD_WIDTH), complex)
         at_jw = simd_zeros(1, case_count, self.passive.whole.reading_count)
-        solver.add(Excitation(power_frequencies(omega), to_simd(ones), to_simd(1j * ones)), at_jw)
+        solver.add(steady_state(omega), at_jw)
         return at_jw[0]["real"][..., 0] + 1j * at_jw[0]["imag"][..., 0]
 
     def _spectra(self, solver: ClosingSolver, omega: Real, rows: Index, peaks: Real) -> SimdArray:

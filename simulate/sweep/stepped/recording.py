@@ -144,6 +144,10 @@ class SteppedRecorder:
         own = np.searchsorted(at, ports.case)
 
         phasors = np.hstack([out[name][at].reshape(len(at), -1) for name in ("v_fault", "i_fault")])
+        # An arc closes as the same fault without it would. So the linear record tells the steps' error in that.
+        is_corrected = np.zeros(len(at), bool)
+        if "fault_model" in out and not is_abrupt(self._study):
+            is_corrected = out["fault_model"][at] == ARC
         stepped = SteppedCases(
             rows=rows,
             points=points,
@@ -151,35 +155,29 @@ class SteppedRecorder:
             phasors=np.where(is_event[:, None], np.nan, phasors) * rotation[:, None],
             ports=ports._replace(case=own),
             pole_currents=pole_currents(passive, before, ports, rows[own]) * rotation[own],
+            closings=cases._replace(fault_type=np.where(is_corrected, cases.fault_type, np.int8(NO_FAULT))),
         )
         batch = passive.in_conditions(operating, before)
         records = self._solver.record(batch, stepped)
-        if "fault_model" in out and not is_abrupt(self._study):
-            self._correct_closings(batch, cases, stepped, out["fault_model"][at] == ARC, records.waves)
+        if is_corrected.any():
+            self._add_closings(batch, stepped, np.flatnonzero(is_corrected), records.waves)
 
         by_meter = (2, *out["v_fault"].shape[1:])
-        out["v_wave"][at], out["i_wave"][at] = records.waves.reshape(len(at), *by_meter, -1).swapaxes(0, 1)
+        out["v_wave"][at], out["i_wave"][at] = records.waves.reshape(2, len(at), *out["v_wave"].shape[1:])
         first_cycle = records.first_cycle[is_event] / rotation[is_event, None]
         out["v_fault"][at[is_event]], out["i_fault"][at[is_event]] = first_cycle.reshape(-1, *by_meter).swapaxes(0, 1)
         if "stage_s" in out:
             label_stages(ports, records.conducted_s, quadrature.time_s[-1], out)
 
-    def _correct_closings(
-        self, batch: PassiveConditions, cases: FaultCases, stepped: SteppedCases, is_arc: Mask, waves: Real
-    ) -> None:
-        """An arc closes as the same fault without it would. So the linear record tells the steps' error in that."""
-        arcs = np.flatnonzero(is_arc)
-        if not len(arcs):
-            return
-        rows, points = stepped.rows, stepped.points
-        own = batch.take(slice(rows[arcs[0]], rows[arcs[-1]] + 1))
-        own_rows = rows[arcs] - rows[arcs[0]]
-        faults = fault_closings(FaultCases._make(each[arcs] for each in cases), points.take(arcs), own_rows)
-        correction = self._transients.closing_response(
-            own, faults, own_rows, meter_peaks(stepped.before[arcs], stepped.phasors[arcs])
-        )
-        correction[..., -len(self._quadrature.time_after_s) :] -= self._solver.closing_response(own, faults)
-        waves[arcs] += correction
+    def _add_closings(self, batch: PassiveConditions, stepped: SteppedCases, arcs: Index, waves: Real) -> None:
+        """Put the linear records of `stepped.closings`, which the cases `arcs` have, in place of what was taken out."""
+        rows = stepped.rows[arcs] - stepped.rows[arcs[0]]
+        own = batch.take(slice(stepped.rows[arcs[0]], stepped.rows[arcs[-1]] + 1))
+        cases = FaultCases._make(each[arcs] for each in stepped.closings)
+        faults = fault_closings(cases, stepped.points.take(arcs), rows)
+        peaks = meter_peaks(stepped.before[arcs], stepped.phasors[arcs])
+        response = self._transients.closing_response(own, faults, rows, peaks)
+        waves[:, arcs, :, -response.shape[-1] :] += response
 
 
 def _is_nonlinear(labels: Labels) -> Mask:

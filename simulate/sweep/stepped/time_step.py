@@ -77,11 +77,9 @@ def _closing_error(waveforms: Waveforms, passive: PassiveNetwork, operating: Ope
     batch = passive.in_conditions(operating, before)
 
     transients = TransientSolver(passive, False, Transform(waveforms, nominal_hz), len(rows))
-    linear = transients.closing_response(
-        batch, closings, rows, meter_peaks(before.readings[rows], before.readings[rows])
-    )
-    stepped = SteppedSolver(passive, Quadrature(waveforms, nominal_hz, 0.0)).closing_response(batch, closings)
-    meter_count = network.reading_count // 6
-    error_v = abs(linear[..., -stepped.shape[-1] :] - stepped)[:, : 3 * meter_count].max(axis=(0, 2))
-    peak_v = np.sqrt(2) * abs(before.readings[0, : 3 * meter_count]).reshape(-1, 3).max(axis=1).repeat(3)
+    peaks = meter_peaks(before.readings[rows], before.readings[rows])
+    linear_v, _ = transients.closing_response(batch, closings, rows, peaks)
+    stepped_v, _ = SteppedSolver(passive, Quadrature(waveforms, nominal_hz, 0.0)).closing_response(batch, closings)
+    error_v = abs(linear_v - stepped_v).max(axis=(0, 2))
+    peak_v = peaks[0, : len(error_v)]
     return float((error_v[peak_v > 0] / peak_v[peak_v > 0]).max(initial=0.0))

@@ -1,23 +1,32 @@
+import numba
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import fftconvolve
 
-from faultsweep.simulate.solver.stepping.convolution import BLOCK_STEPS, PastInputs
+from faultsweep.simulate.solver.numerics.simd_rows import Grouping
+from faultsweep.simulate.solver.stepping.convolution import BLOCK_STEPS, earlier_in_block, new_history, pass_on
+
+
+@numba.njit
+def from_earlier_steps(history):
+    outputs = np.empty_like(history.past)
+    for step in range(outputs.shape[1]):
+        if step and step % BLOCK_STEPS == 0:
+            pass_on(history, step)
+        for port in range(len(outputs)):
+            in_block = earlier_in_block(history.weights, history.inputs, port, step)
+            outputs[port, step] = in_block - history.past[port, step]
+    return outputs
 
 
 @settings(max_examples=8)
 @given(st.integers(1, 1200), st.integers(1, 3), st.integers(0, 2**32))
-def test_the_levels_count_each_earlier_block_once(sixty_fours, ports, seed):
-    steps, random = 64 * sixty_fours, np.random.default_rng(seed)
-    weights, inputs = random.normal(size=(1, ports, ports, steps)), random.normal(size=(1, ports, steps))
-    history, outputs = PastInputs(weights), np.zeros_like(inputs)
-    for first in range(0, steps, BLOCK_STEPS):
-        own = slice(first, first + BLOCK_STEPS)
-        count = len(inputs[0, 0, own])
-        outputs[..., own] -= fftconvolve(weights[..., :count], inputs[:, None, :, own], axes=-1).sum(axis=2)[
-            ..., :count
-        ]
-        history.pass_on(inputs, first + BLOCK_STEPS, outputs)
-    whole = fftconvolve(weights, inputs[:, None], axes=-1).sum(axis=2)[..., :steps]
-    np.testing.assert_allclose(outputs, -whole, atol=1e-8)
+def test_the_levels_count_each_earlier_step_once(blocks, ports, seed):
+    steps, random = BLOCK_STEPS * blocks, np.random.default_rng(seed)
+    history = new_history(ports, steps, Grouping(in_vectors=False))
+    history.weights[:] = random.normal(size=history.weights.shape)
+    history.inputs[:] = random.normal(size=history.inputs.shape)
+    history.past[:] = 0
+    whole = fftconvolve(history.weights, history.inputs[None], axes=-1).sum(axis=1)[:, :steps]
+    np.testing.assert_allclose(from_earlier_steps(history), whole - history.weights[..., 0] @ history.inputs, atol=1e-8)

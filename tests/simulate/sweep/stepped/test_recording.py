@@ -9,7 +9,7 @@ from validation.waveform_cases import one_line, waves
 from faultsweep.feeders import InputError
 from faultsweep.package.fault_types import FAULT_TYPES, STAGE_KINDS
 from faultsweep.simulate import make_study, simulate, stream
-from faultsweep.simulate.solver.stepping import stepped
+from faultsweep.simulate.solver.stepping import alike, stepped
 from faultsweep.simulate.sweep import plan
 
 STRIKE, OUT, OPEN, CLOSE = range(len(STAGE_KINDS))
@@ -237,6 +237,23 @@ def test_records_do_not_depend_on_how_the_work_is_divided(tmp_path, monkeypatch)
         assert set(db.to_pandas()["surface"].dropna()) == set(db.labels("surface")) - {""}
         assert db.to_xarray()["stage_s"].dims == ("case", "stage")
         assert db.study.faults == study.faults
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        {"model": ["arc", "high_impedance"], "duration_cycles": {"min": 0.1, "max": 3}, "arc_time_ms": [0, 1]},
+        {"types": ["AG", "CG"], "restrike_pu": {"min": 0.5, "max": 1.5}},
+        {"types": ["AO", "BOGS", "BC"], "duration_cycles": [0.5, 9]},
+    ],
+)
+def test_a_case_steps_in_a_group_as_it_does_alone(faults, monkeypatch):
+    keys = {"faults": {"lines": "all", "per_condition": 19, "resistance_ohm": 5} | faults, "waveforms": {"step_us": 40}}
+    together = solve(**keys)
+    monkeypatch.setattr(alike, "MOST_WEIGHTS_IN_VECTORS", 0)
+    alone = solve(**keys)
+    assert difference(waves(together), waves(alone)) < 1e-6
+    np.testing.assert_array_equal(together["stage_s"], alone["stage_s"])
 
 
 @pytest.mark.parametrize(

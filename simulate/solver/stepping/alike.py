@@ -1,0 +1,166 @@
+"""Cases that have equally many ports, taken through their steps a group at a time."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ....package.arrays import Complex, Index, Real
+from ..numerics.compiling import kernel
+from ..numerics.simd import SIMD_WIDTH, SimdArray, as_simd
+from ..numerics.simd_rows import Grouping, read
+from .conduction import Stepping, step_group
+from .convolution import new_history
+from .ports import PortTable
+from .quadrature import Quadrature
+from .states import Windows, new_laws, new_states
+
+MOST_WEIGHTS_IN_VECTORS = 2**19  # of a case. With more, a group would take too much memory, so each goes by itself
+
+
+class AlikeCases(NamedTuple):
+    """Arrays of (case, ...). Phasors are RMS, with their angles at time 0."""
+
+    own: Index  # its place in the arrays that are filled
+    omega: Real  # the power frequency in rad/s
+    healthy: Complex  # (case, port): y0
+    ports: PortTable  # by (case·port)
+    responses: SimdArray  # (case, frequency vector, port or reading, port): from `find_responses`
+    steady: Complex  # (case, port or reading, port): the same at the power frequency
+    wants_first_cycle: bool
+
+
+class PortResults(NamedTuple):
+    """What stepping them gives, beside their spectra."""
+
+    conducted_s: Real  # (case·port, window, start or end): when each window really began and ended; else NaN
+    as_in_phasors: Real  # (case, sample from time 0): as in `Stepping`, after the filter
+    steady_fall: Complex  # (case, reading): in the passive network, with the ports as the stored phasors have them
+    first_cycle_fall: Complex  # (case, reading): for the fundamental of the inputs in the first cycle, if it is wanted
+
+
+def step_alike(quadrature: Quadrature, cases: AlikeCases, binned: SimdArray) -> PortResults:
+    """Step the ports, and add the change in each reading into `binned` (bin vector, any case, reading)."""
+    case_count, port_count = shape = cases.healthy.shape
+    grouping = Grouping(in_vectors=port_count**2 * quadrature.steps <= MOST_WEIGHTS_IN_VECTORS)
+    width = SIMD_WIDTH if grouping.in_vectors else 1
+    filled = np.arange(width * math.ceil(case_count / width)).clip(max=case_count - 1)  # the last group, by repeats
+    ports = cases.ports.take((port_count * filled[:, None] + np.arange(port_count)).ravel())
+    laws = new_laws(ports, port_count, width)
+    states = new_states(ports, math.sqrt(2) * cases.healthy[filled], cases.omega[filled], quadrature.step_s, width)
+    tables = ports.windows_s, ports.restrike_volts, ports.burn_s, np.full(ports.windows_s.shape, np.nan)
+    windows = Windows._make(each.reshape(-1, width, port_count, *each.shape[1:]) for each in tables)
+    history = new_history(port_count, quadrature.steps, grouping)
+    work = Stepping(
+        step_s=quadrature.step_s,
+        half_cycle_s=quadrature.half_cycle_s,
+        settling_s=quadrature.settling_s,
+        undamping=quadrature.undamping,
+        as_in_phasors=grouping.real_empty(quadrature.steps),
+        instant=grouping.real_empty(port_count, port_count),
+        factors=grouping.real_empty(port_count, port_count),
+    )
+
+    to_earth = cases.ports.phases.sum(axis=1).reshape(shape)
+    earth_ohm = cases.ports.earth_ohm.reshape(*shape, 1) * to_earth[:, :, None] * to_earth[:, None, :]
+    branches = _Branches._make(getattr(cases.ports, name).reshape(shape).T for name in _Branches._fields)
+    frequency_groups = Grouping(in_vectors=True).groups(np.arange(quadrature.steps // 2 + 1))
+    as_in_phasors = np.empty((case_count, len(quadrature.time_after_s)))
+    first_cycle = np.zeros(shape, complex)
+    for group, first in enumerate(range(0, case_count, width)):
+        some = slice(first, first + width)
+        responses = cases.responses[some]
+        count = len(responses)
+        at_ports = np.empty((port_count, port_count, count, len(quadrature.s)), complex)
+        _gather(responses["real"], responses["imag"], at_ports)
+        weights = quadrature.damped_weights(branches.added_to(at_ports, some, quadrature.s))
+        # The leg to earth is not added before that FFT, in which a floating star point's would swamp the rest.
+        own_earth_ohm = earth_ohm[some].swapaxes(0, 1).copy()
+        own_windows = Windows._make(each[group] for each in windows)
+        elements = grouping.groups(np.arange(count))
+        step_group(weights, own_earth_ohm, elements, laws[group], states[group], own_windows, work, history)
+
+        inputs = history.inputs.view(float).reshape(port_count, -1, width)[..., :count]
+        spectra = np.ascontiguousarray(np.fft.rfft(inputs, axis=1))
+        _add_readings(responses, spectra, frequency_groups, quadrature.recorder, cases.own[some], binned)
+        as_in_phasors[some] = work.as_in_phasors.view(float).reshape(-1, width)[quadrature.delayed_steps, :count].T
+        if cases.wants_first_cycle:
+            first_cycle[some] = _first_cycle(quadrature, inputs, cases.omega[some])
+
+    at_ports, transfer = np.split(cases.steady, [port_count], axis=1)
+    at_ports = branches.added_to(np.moveaxis(at_ports, 0, 2)[..., None], slice(None), 1j * cases.omega[:, None])
+    at_ports = np.moveaxis(at_ports[..., 0], 2, 0) + earth_ohm
+    steady_inputs = _steady_inputs(at_ports, cases.ports.steady_slope.reshape(shape), cases.healthy)
+    return PortResults(
+        conducted_s=windows.conducted_s.reshape(ports.windows_s.shape)[: len(cases.ports.case)],
+        as_in_phasors=as_in_phasors,
+        steady_fall=(transfer @ steady_inputs[..., None])[..., 0],
+        first_cycle_fall=(transfer @ first_cycle[..., None])[..., 0],
+    )
+
+
+class _Branches(NamedTuple):
+    """What lies between the network and each port. Arrays of (port, case), as in `PortTable`."""
+
+    series_ohm: Real
+    series_h: Real
+    is_core: np.ndarray
+
+    def added_to(self, response: Complex, some: slice, s: Complex) -> Complex:
+        """H (port, port, case, frequency) of `some` cases, with those in series. A core's voltage becomes its flux."""
+        series_ohm, series_h, is_core = (each[:, some, None] for each in self)
+        if series_ohm.any() or series_h.any():
+            own = np.arange(len(response))
+            response[own, own] += series_ohm + series_h * s
+        if is_core.any():
+            response *= np.where(is_core, 1 / s, 1)[:, None]
+        return response
+
+
+def _steady_inputs(response: Complex, slope: Real, healthy: Complex) -> Complex:
+    """The phasors u (case, port) of (H + slope)·u = y0, with u = 0 where the slope is NaN."""
+    is_active = np.isfinite(slope)
+    matrix = response * (is_active[:, :, None] & is_active[:, None, :])
+    matrix += np.where(is_active, slope, 1)[:, :, None] * np.eye(slope.shape[1])
+    return np.asarray(np.linalg.solve(matrix, (healthy * is_active)[..., None])[..., 0], complex)
+
+
+def _first_cycle(quadrature: Quadrature, damped_inputs: Real, omega: Real) -> Complex:
+    """(case, port): the RMS fundamental of the inputs (port, step, case), in the first nominal cycle."""
+    count = round(2 * quadrature.half_cycle_s / quadrature.step_s)
+    angles = omega[:, None] * quadrature.step_s * (np.arange(count) + 0.5)
+    weights = np.exp(-1j * angles) * (quadrature.undamping[:count] * math.sqrt(2) / count)
+    by_case = np.moveaxis(damped_inputs[:, :count], 2, 0).copy()
+    return np.asarray(by_case @ weights[..., None], complex)[..., 0]
+
+
+@kernel
+def _gather(real: Real, imag: Real, at_ports: Complex) -> None:
+    """Fill H (port, port, case, frequency) from the parts of `AlikeCases.responses`."""
+    case_count, vectors, _, port_count, _ = real.shape
+    for case in range(case_count):
+        for vector in range(vectors):
+            for port in range(port_count):
+                for other in range(port_count):
+                    into = at_ports[port, other, case, vector * SIMD_WIDTH :]
+                    for k in range(SIMD_WIDTH):
+                        into[k] = complex(real[case, vector, port, other, k], imag[case, vector, port, other, k])
+
+
+@kernel
+def _add_readings(
+    responses: SimdArray, inputs: Complex, frequencies: SimdArray, recorder: SimdArray, own: Index, binned: SimdArray
+) -> None:
+    """Add the change in each reading, as the recorder samples it, into the cases `own` of `binned`.
+
+    `inputs` (port, frequency, case) are the spectra of u, and `frequencies` say which of those each vector holds.
+    """
+    case_count, vectors, _, port_count = responses.shape
+    for case in range(case_count):
+        for vector in range(vectors):
+            falls = as_simd(responses)[case, vector, port_count:]
+            readings = as_simd(binned)[vector % len(binned), own[case]]
+            for port in range(port_count):
+                recorded = read(inputs[port], as_simd(frequencies)[vector], case) * as_simd(recorder)[vector]
+                for reading in range(len(readings)):
+                    readings[reading] -= falls[reading, port] * recorded
