@@ -42,10 +42,6 @@ def show(args: argparse.Namespace, result: Any, text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def size(count_bytes: float) -> str:
     power = min(5, int(math.log10(max(count_bytes, 1)) // 3))
     return f"{count_bytes / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"

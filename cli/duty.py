@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from .console import add_force, add_json, add_length_unit, count, counted, progress, show
+from ..package.errors import counted
+from .console import add_force, add_json, add_length_unit, count, progress, show
 from .instruments import assumed
 
 MOST_BUSES = 40  # that are printed

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..formats.outputs import check_output
+from ..package.errors import counted
 from .console import add_force, add_json, show
 from .instruments import add_instruments, assumed, chosen_instruments, natural
 
@@ -80,7 +81,7 @@ def as_text(result: dict[str, Any]) -> str:
     from ..learn import Instruments
 
     headline = TRIALS[result["accuracy_is"]]
-    weighted = "{cases:,} cases from {conditions:,} condition(s), weighted by line length.".format_map(result)
+    weighted = f"{result['cases']:,} cases from {counted(result['conditions'], 'condition')}, weighted by line length."
     head = [
         f"{result['target'].capitalize()} accuracy {result['accuracy']:.2%} ({headline}) on {weighted}",
         f"Instrument errors: {Instruments(**result['with_errors']['instruments'])}.",

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ..package.errors import counted
 from .console import add_force, add_json, count, progress, show
 
 
@@ -62,6 +63,6 @@ def run(args: argparse.Namespace) -> int:
             result["records"] = export.export_comtrade(cases, args.output, recorder, **form, **common)
         else:
             export.export_table(cases, args.output, args.to, recorder, polar=args.polar, **common)
-    records = f" as {result['records']:,} records, listed in index.csv" if "records" in result else ""
-    show(args, result, f"Wrote {len(cases):,} cases to {args.output}{records}.")
+    records = f" as {counted(result['records'], 'record')}, listed in index.csv" if "records" in result else ""
+    show(args, result, f"Wrote {counted(len(cases), 'case')} to {args.output}{records}.")
     return 0

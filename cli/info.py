@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..package.errors import InputError
-from .console import add_json, add_length_unit, counted, progress, show, size
+from ..package.errors import InputError, counted
+from .console import add_json, add_length_unit, progress, show, size
 
 MOST_LISTED = 12
 MOST_DEVICES = 40

@@ -7,8 +7,8 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
-from ..package.errors import InputError
-from .console import add_force, add_json, count, counted, duration, progress, show, size
+from ..package.errors import InputError, counted
+from .console import add_force, add_json, count, duration, progress, show, size
 from .info import skipped_sentence
 
 

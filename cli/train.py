@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..formats.outputs import check_output
+from ..package.errors import counted
 from .console import add_force, add_json, progress, show
 from .instruments import add_instruments, assumed, chosen_instruments, natural
 
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     kept = "from other conditions" if model.split == "condition" else "from the same conditions"
     lines = [
         f"{output}: a {args.kind} model, trained in {result['seconds']:.1f} s.",
-        f"Learned from {result['cases']:,} cases of {result['conditions']:,} condition(s).",
+        f"Learned from {result['cases']:,} cases of {counted(result['conditions'], 'condition')}.",
         f"Instrument errors: {model.instruments}.",
         f"Kept back for faultsweep evaluate: {result['cases_kept_back']:,} cases {kept}.",
     ]

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input. The message names the file, the element, the value, what was expected and the remedy."""
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def first_few(names: Iterable[object], most: int = 5) -> str:
     """`"a", "b", "c" and 9 more`."""
     quoted = [f'"{name}"' for name in names]

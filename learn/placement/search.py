@@ -15,7 +15,7 @@ from ...simulate.sweep.plan import Plan
 from ..estimators.base import Progress
 from ..instruments import METERING, InstrumentsLike, instruments_for
 from .sections import cut_sections, meter_name
-from .survey import survey, with_spans
+from .survey import affordable_conditions, survey, with_spans
 
 SECTION_WORTH = 0.1  # of a point of zone accuracy: it decides once the zones are nearly sure
 
@@ -79,8 +79,8 @@ def place_meters(
         with about(study):
             return place_meters(load_study(study), count, instruments=instruments, progress=progress)
     instruments = instruments_for(study, METERING, instruments)
-    spans = with_spans(study)
-    sections = cut_sections(Plan(spans))
+    sections = cut_sections(Plan(with_spans(study)))
+    spans = with_spans(study, affordable_conditions(study, sections))
     taken = {(meter.part.name, meter.end) for meter in find_meters(study.circuit, study.meters)}
     heads = zip(sections.heads.tolist(), sections.head_ends.tolist(), strict=True)
     free = [(line, end) for line, end in heads if (study.circuit.lines[line].name, end) not in taken]

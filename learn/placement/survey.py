@@ -18,7 +18,8 @@ from ..phasors import ARRAYS, Phasors
 from .likelihood import CaseLabels, TypeLikelihood, meter_features
 from .sections import SAMPLES, PlacementSections
 
-CONDITIONS = 50  # for each switch state
+CONDITIONS, MOST_CONDITIONS = 50, 400  # for each switch state: a small feeder can afford more
+QUICK_READINGS = 4_000_000  # cases times meters, which take a few seconds
 TESTING = 5  # one condition in this many
 READINGS_PER_BATCH = 200_000  # cases times meters, solved at a time
 MOST_READINGS = (
@@ -30,10 +31,17 @@ LABELS = ("line_index", "switching_index", "condition_index", "distance_km")
 CaseArrays = dict[str, np.ndarray]
 
 
-def with_spans(study: Study) -> Study:
+def affordable_conditions(study: Study, sections: PlacementSections) -> int:
+    """More conditions bring the estimates nearer to a trained locator's scores."""
+    count = len(sections.heads)
+    readings = SAMPLES * count * len(study.faults.types) * len(study.conditions.switching) * (count + len(study.meters))
+    return min(max(QUICK_READINGS // readings, CONDITIONS), MOST_CONDITIONS)
+
+
+def with_spans(study: Study, count: int = CONDITIONS) -> Study:
     """Each swept list of numbers becomes the range that it spans, and a table of conditions a sample of its rows.
 
-    Every place is swept; events and waveforms go.
+    Every place is swept, in `count` conditions; events and waveforms go.
     """
 
     def drawn(value: Any) -> Any:
@@ -45,9 +53,9 @@ def with_spans(study: Study) -> Study:
         names = [item.name for item in fields(table) if item.metadata["form"].startswith("value")]
         return replace(table, **{name: drawn(getattr(table, name)) for name in names})
 
-    conditions = replace(spanned(study.conditions), count=CONDITIONS)
+    conditions = replace(spanned(study.conditions), count=count)
     if conditions.table:
-        rows = np.random.default_rng(study.seed).integers(max(map(len, conditions.table.values())), size=CONDITIONS)
+        rows = np.random.default_rng(study.seed).integers(max(map(len, conditions.table.values())), size=count)
         table = {name: tuple(column[row] for row in rows) for name, column in conditions.table.items()}
         conditions = replace(conditions, count=1, table=table)
     faults = replace(spanned(study.faults), position=Range(0.0, 1.0), repeats=1, per_condition=None, shares=None)

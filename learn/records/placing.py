@@ -156,9 +156,10 @@ def _ratio_notes(phasors: Phasors, model: "Model") -> list[str]:
         low, median, high = usual_ohm
         if min(low, median / RATIO_STEP) < ohm < max(high, median * RATIO_STEP):
             continue
+        times = median / ohm
         note = (
             f"Check the CT ratio at {model.meters[meter]}: unless the supply is not as the model has it, its currents "
-            f"read {median / ohm:.2f} times what flowed."
+            f"read {times:{'.2f' if times > 0.1 else '.2g'}} times what flowed."
         )
         gains = np.where(np.arange(len(model.meters)) == meter, ohm / median, 1)[:, None]
         mended = Phasors(phasors.v_pre, phasors.i_pre * gains, phasors.v_fault, phasors.i_fault * gains)

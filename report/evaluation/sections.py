@@ -9,6 +9,7 @@ from ...formats.hdf import database_inputs
 from ...formats.outputs import check_output
 from ...learn import Evaluation, Model, evaluate
 from ...package.arguments import as_path, instance
+from ...package.errors import counted
 from ...simulate import Database
 from ..map.drawing import draw_feeder, figure_size
 from ..map.layout import lay_out
@@ -94,8 +95,8 @@ def _head(evaluation: Evaluation, summary: dict[str, Any]) -> Page:
     model, database, scores = evaluation.model, evaluation.cases.database, summary[summary["accuracy_is"]]
     page = Page(
         f"{TITLES[model.kind]} on {database.circuit.name}",
-        f"{summary['cases']:,} cases from {summary['conditions']:,} operating condition(s) of {database.path.name}, "
-        f"weighted by line length. {len(model.meters)} meter(s); {model.recipe} recipe.",
+        f"{summary['cases']:,} cases from {counted(summary['conditions'], 'operating condition')} of "
+        f"{database.path.name}, weighted by line length. {counted(len(model.meters), 'meter')}; {model.recipe} recipe.",
     )
     facts = {f"right {evaluation.target}": f"{summary['accuracy']:.1%}"}
     if model.kind == "locator":

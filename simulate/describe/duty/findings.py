@@ -73,6 +73,7 @@ def find_stretches(
                     least_a=float(tally.least_a[verdict, rows].min()),
                     greatest_a=float(tally.greatest_a[verdict, rows].max()),
                     lead_s=float(tally.lead_s[rows].min()) if verdict == NARROW else np.nan,
+                    voltage_kv=max(circuit.buses[bus].voltage_kv for bus in ends[places, 0].tolist()),
                 )
 
 

@@ -36,6 +36,7 @@ class Finding:
         least_a: The least current that one of them draws.
         greatest_a: The greatest.
         lead_s: With a narrow margin, the least time by which the nearest device leads the one upstream.
+        voltage_kv: The highest nominal voltage on the stretch.
 
     Example:
         [finding.lines for finding in duty("study.toml").findings if finding.kind == "blind"]
@@ -55,6 +56,7 @@ class Finding:
     least_a: float = float("nan")
     greatest_a: float = float("nan")
     lead_s: float = float("nan")
+    voltage_kv: float = float("nan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,8 @@ class Duty:
 
     Attributes:
         table: A row for each bus, with the columns that docs/protection.md lists.
-        findings: The stretches that are not cleared as they should be, by kind and then by distance.
+        findings: The stretches that are not cleared as they should be, by kind, then from the highest voltage down,
+            and then by distance.
         study: The feeder, conditions and faults that were solved.
         devices: The names of the protective devices that were timed. Without any, there are no findings.
         unmodelled: For each device that cannot be modelled, the reason. If there is one, no device is timed.

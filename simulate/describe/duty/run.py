@@ -98,7 +98,8 @@ def duty(
     if timed and on_generators:
         notes.append(f"Left out, since each opens a generator and so clears no fault: {first_few(on_generators)}.")
     findings = [finding for state in states for finding in state.findings(places)]
-    findings.sort(key=lambda finding: (get_args(Kind).index(finding.kind), finding.from_km))
+    # A feeder's relays are blind to most faults on its many services, which would bury those on the primary.
+    findings.sort(key=lambda finding: (get_args(Kind).index(finding.kind), -finding.voltage_kv, finding.from_km))
     clearing_s, device, margin = _slowest(states, len(circuit.buses) + len(circuit.lines))
     names = np.array([*(each.name for each in timed), None], object)
     return Duty(

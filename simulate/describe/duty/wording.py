@@ -22,6 +22,7 @@ MEANINGS: dict[Kind, str] = {
     "narrow_margin": "on the last shot, a device upstream follows the nearest one by less than the grading margin",
     "fuse_saving": "a recloser's fast shot comes first, and its last shot leaves the fault to the nearest device",
 }
+LOW_VOLTAGE_KV = 1
 MOST_NAMES = 4  # of the places of one stretch
 
 
@@ -42,7 +43,8 @@ def finding_in_words(duty: Duty, finding: Finding) -> str:
     resistance = f" from {finding.resistance_ohm:.3g} ohm" if finding.resistance_ohm > 0 else ""
     faults = f"{' '.join(finding.fault_types)}{resistance} ({current} A)"
     cause = " Generation causes some or all of it." if finding.by_generation else ""
-    return f"{places_in_words(finding)}, {distance} km out: {what} for {faults}.{cause}{state}"
+    level = f", at {finding.voltage_kv:.3g} kV" if finding.voltage_kv < LOW_VOLTAGE_KV else ""
+    return f"{places_in_words(finding)}, {distance} km out{level}: {what} for {faults}.{cause}{state}"
 
 
 def places_in_words(finding: Finding) -> str:

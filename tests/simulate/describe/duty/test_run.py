@@ -79,6 +79,15 @@ def test_the_margin_of_a_fuse_and_of_a_later_shot(tmp_path, head, trunk, lead_s)
     assert leads_s == pytest.approx([] if lead_s is None else [lead_s], abs=1e-5)
 
 
+def test_blind_spots_on_the_primary_come_before_those_on_services(tmp_path):
+    service = "new transformer.t buses=[a low] kvs=[20 0.4] kvas=[100 100] xhl=4\n"
+    found = checked(tmp_path, BODY + service, trunk=(600, 0.4), head=(700, 0.8))
+    blind = [each for each in found.findings if each.kind == "blind"]
+    assert [each.voltage_kv for each in blind] == pytest.approx([20, 0.4])
+    assert blind[0].from_km > blind[1].from_km
+    assert "at 0.4 kV" in finding_in_words(found, blind[1])
+
+
 def test_progress_counts_the_conditions_of_every_switch_state():
     told = []
     conditions = {"load": [0.5, 1], "switching": [{"name": "usual"}, {"open": ["15-46"]}]}
