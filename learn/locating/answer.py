@@ -39,6 +39,7 @@ class Answer:
     resistance_ohm: float = np.nan
     fault_current_a: float = np.nan
     type_probability: float = 1.0  # that a fault on these lines has the phases of `fault_type`
+    assumed: tuple[str, ...] = ()  # of the fault, where the readings could not show otherwise
 
     @property
     def elsewhere_probability(self) -> float:

@@ -9,9 +9,10 @@ from threadpoolctl import threadpool_limits
 from ...package.fault_types import BY_NAME
 from ...package.memory import free_a_large_array
 from ...simulate.study.keys import Study
+from ...simulate.study.values import bounds
 from .answer import Answer, answer_of, unanswered
 from .evidence.readings import FLAGS, Event, Readings
-from .inference.explanations import Explainer
+from .inference.explanations import REACTANCE, Explainer
 from .inference.indicators import refuse_tripped_while_dead
 from .inference.openings import refuse_already_open
 from .inference.posterior import Posterior
@@ -27,6 +28,10 @@ OUT_OF_RANGE = 1.2  # a fitted resistance this many times the study's greatest i
 BROKEN = (
     "A conductor is open, by a break or a blown fuse. The place comes mostly from the load that was lost. Either end "
     "may be on the ground, and live, without that showing in the readings."
+)
+NO_REACTANCE = (
+    "The fault has next to no reactance of its own, like any arc or contact. To one meter a reactance reads as more "
+    "line, so a fault that has one is nearer. `reactance_ohm` in a study's [faults] allows for it."
 )
 
 
@@ -85,11 +90,18 @@ class FaultFinder:
         notes += [
             f"Fault stage {number + 1} seems to be at another place. This is the first one's." for number in apart
         ]
-        posterior, unsearched = doubting_unsearched(posterior, self.study)
+        posterior, unsearched = doubting_unsearched(posterior, self.study, event.stages[0])
         answer = answer_of(event, posterior, explainers[state].ensembles.feeder, self.spans, (*notes, *unsearched))
         if answer.mass.sum() <= 0.5:
             return answer
-        return replace(answer, notes=(*answer.notes, *self._remarks(answer), *_overruled_type(answer)))
+        notes = (*answer.notes, *self._remarks(answer), *_overruled_type(answer))
+        return replace(answer, notes=notes, assumed=self._assumed(answer))
+
+    def _assumed(self, answer: Answer) -> tuple[str, ...]:
+        readings = answer.event.stages[0]
+        is_one_ended = len(readings.meters) == 1 and readings.has_current_phasors
+        is_ruled_out = not bounds(self.study.faults.reactance_ohm)[1] and REACTANCE not in answer.notes
+        return (NO_REACTANCE,) if is_one_ended and is_ruled_out and not BY_NAME[answer.fault_type].breaks_line else ()
 
     def _remarks(self, answer: Answer) -> list[str]:
         """On a fault that has been placed."""

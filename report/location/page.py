@@ -50,7 +50,7 @@ def write_page(answers: Sequence[Answer], study: Study, unit: Unit, path: PathLi
         if answer.event.diagnosis is not None:
             draw_waves(page, answer.event.diagnosis)
     if assumptions := assumptions_of(answers):
-        page.heading("Assumed about the feeder")
+        page.heading("What was assumed")
         for assumption in assumptions:
             page.paragraph(assumption)
     page.write(path, force)

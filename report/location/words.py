@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...learn.locating.answer import Answer
 from ...learn.locating.stretches import Stretch
+from ...package.fault_types import BY_NAME
 
 KM_PER_MILE = 1.609344
 LIKELY_ELSEWHERE = 0.9  # from here on, no stretch is listed
@@ -17,6 +18,7 @@ ELSEWHERE = {
     "no_fault": "no fault at all",
     "unexplained": "no fault in the model fits the readings",
 }
+TWO_PLACES = "two earth faults at different places"
 
 
 class Unit(NamedTuple):
@@ -45,6 +47,8 @@ def is_placed(answer: Answer) -> bool:
 def headline(answer: Answer, unit: Unit) -> str:
     if not answer.event.stages:
         return "no fault" if answer.elsewhere.no_fault else "no place can be given"
+    if not is_placed(answer) and where_else(answer) == TWO_PLACES:
+        return f"{answer.fault_type}, {TWO_PLACES} ({percent(answer.elsewhere_probability)}): no place can be given"
     if not is_placed(answer):
         return f"not on these lines ({percent(answer.elsewhere_probability)}): {where_else(answer)}"
     interval = f"{unit.number(answer.distance_low_km)} to {unit(answer.distance_high_km)}"
@@ -64,6 +68,8 @@ def type_of(answer: Answer) -> str:
 
 
 def where_else(answer: Answer) -> str:
+    if BY_NAME[answer.fault_type].family == "cross-country":
+        return TWO_PLACES
     shares = answer.elsewhere._asdict()
     return ELSEWHERE[max(shares, key=shares.__getitem__)]
 
@@ -82,7 +88,7 @@ def details(answer: Answer) -> list[str]:
 
 
 def assumptions_of(answers: Sequence[Answer]) -> list[str]:
-    return list(dict.fromkeys(assumption for answer in answers for assumption in answer.feeder.assumptions))
+    return list(dict.fromkeys(each for answer in answers for each in (*answer.feeder.assumptions, *answer.assumed)))
 
 
 def route(stretch: Stretch) -> str:

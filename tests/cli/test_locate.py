@@ -2,10 +2,15 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from validation.as_built import table_of
+from validation.real_faults import CROSS_COUNTRY
 
+from faultsweep.learn import PROTECTION
 from faultsweep.report.location.words import KM_PER_MILE
+from learn.locating import forks
 
 CASES = Path(__file__).parents[1] / "learn" / "records" / "cases"
 FORK = Path(__file__).parents[1] / "learn" / "fork.dss"
@@ -34,6 +39,15 @@ def test_the_outputs_agree_and_keep_a_label_as_text(cli, mapped):
     page = Path("out.html").read_text("utf-8")
     assert "=1+&lt;b&gt;" in page
     assert "drawn as a tree" not in page
+
+
+def test_one_meter_s_phasors_assume_no_reactance_and_two_places_are_named(cli, tmp_path):
+    readings = tmp_path / "readings.csv"
+    truth = forks.real_faults(CROSS_COUNTRY, (0.1, 10))[:8]
+    table_of(truth, [forks.HEAD], PROTECTION, np.random.default_rng(0), "phasors").to_csv(readings, index=False)
+    printed = cli("locate", FORK, "--readings", readings)[1]
+    assert printed.count("Assumed: The fault has next to no reactance") == 1
+    assert "G, two earth faults at different places (>99%): no place can be given" in printed
 
 
 def test_miles(cli, mapped):

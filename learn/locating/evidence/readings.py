@@ -72,6 +72,16 @@ class Readings:
         return any(item.quantity == "v_fault" and item.has_angle for item in self.items)
 
     @property
+    def has_current_phasors(self) -> bool:
+        """During the fault."""
+        return any(item.quantity == "i_fault" and item.has_angle for item in self.items)
+
+    @property
+    def current_meters(self) -> list[str]:
+        """The places at which a current was read during the fault."""
+        return list(dict.fromkeys(item.at for item in self.items if item.quantity == "i_fault"))
+
+    @property
     def meters(self) -> list[str]:
         """The places at which a voltage or a current was read during the fault."""
         return list(dict.fromkeys(item.at for item in self.items if item.quantity in DURING))

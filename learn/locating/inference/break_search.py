@@ -10,17 +10,21 @@ from ..model.prediction import TrialFaults
 from .candidates import Allowance, Candidates, Parameters
 from .outlook import Outlook
 from .posterior import Posterior
+from .residuals import SAG
 from .search import ROUGH_STEPS, SPAN_MARGIN, Fits, Search, within
 
 # The break's equations keep each load's impedance. These standard deviations are for all that they leave out.
 SPARED_LOADS = 0.02  # of the greatest change at a meter: the loads before the break see their voltage rise
 BACK_FED_LOADS = 0.5  # of a lesser change: it comes of loads between phases, which are left with part of their voltage
+OWN_SAG_SHARE = 0.15  # of those two, in each sag on its own: the rest moves all the sags together
 INVERTERS_BEYOND = 0.6  # of their current: they may stop, or rise to their limit
 FIRST_MARGIN = (3.0, 40.0)  # as SPAN_MARGIN, after the first step
+ROUGH_FIT = 1.5  # χ² for each reading
 LOST_SHARE = 0.03  # of a current before the fault: a fall of this much may be load that was lost
 DEAD_SAG_PU = 0.05  # a service with less may have been cut off
 SLIGHT_RISE = 0.6  # of the greatest such current: a fault that adds less may hide a loss of load
 
+_IS_OPEN = np.array([each.family == "open" for each in BY_CODE])
 _FIRST_PHASE = np.array([each.phases[0] if each.is_fault else 0 for each in BY_CODE])
 _ON_LOAD_SIDE = np.array([each.family == "earthed load side" for each in BY_CODE])
 _AS_SHUNT = np.array(
@@ -28,7 +32,7 @@ _AS_SHUNT = np.array(
 )
 
 
-def may_be_a_break(readings: Readings, as_shunt: Posterior) -> bool:
+def may_be_a_break(readings: Readings, as_shunt: Posterior, outlook: Outlook) -> bool:
     """Whether the search is worth its time, given how well a short circuit explains the readings."""
     if readings.reported_type and BY_NAME[readings.reported_type].breaks_line:
         return True
@@ -45,7 +49,10 @@ def may_be_a_break(readings: Readings, as_shunt: Posterior) -> bool:
     ]
     if not currents:
         is_dead = any(quantity == "sag_pu" and pu < DEAD_SAG_PU for (_, quantity, _), pu in size.items())
-        return is_dead or as_shunt.fits_poorly or as_shunt.mass.sum() < 0.5
+        if is_dead or as_shunt.fits_poorly or as_shunt.mass.sum() < 0.5:
+            return True
+        # Loads between phases feed an open one back to about half its voltage, much as a short circuit would leave it.
+        return not readings.current_meters and BreakSearch(outlook.of_breaks, readings, Allowance()).fits_roughly()
     before_a, during_a = np.array(currents).T
     if (during_a - before_a).max() < SLIGHT_RISE * before_a.max():
         return True
@@ -68,8 +75,9 @@ class BreakParameters(Parameters):
 class BreakSearch(Search):
     """Of kinds that all break a line. A line's neighbours may carry quite other loads, so every span is tried."""
 
-    rough_own = 0.25  # the load beyond a place is known far less well than the impedance up to it
+    rough_share = 0.25  # the load beyond a place is known far less well than the impedance up to it
     parameters_of = BreakParameters
+    shares_errors = False
 
     def __init__(self, outlook: Outlook, readings: Readings, allowance: Allowance) -> None:
         super().__init__(outlook, readings, Allowance(unmodelled=allowance.unmodelled))
@@ -82,9 +90,16 @@ class BreakSearch(Search):
         span, which = np.nonzero(self.outlook.trials.possible[:, pilots.kind])
         candidates = self.parameters.moved_to(pilots.take(which), span)
         for steps, margin in ((1, FIRST_MARGIN), (ROUGH_STEPS, SPAN_MARGIN)):
-            candidates, misfit = self._iterate(candidates, steps)
+            candidates, misfit, _ = self._fitter.iterate(candidates, steps, self._rough)
             candidates = candidates.take(within(misfit.bounded, margin))
         return self._fit_closely(candidates)
+
+    def fits_roughly(self) -> bool:
+        """Whether some open conductor comes near the readings. It has nothing to be fitted, so this is quick."""
+        outlook, layout = self.outlook, self.outlook.residuals
+        span, kind = np.nonzero(outlook.trials.possible & _IS_OPEN[outlook.kinds.code])
+        chi_squared = self._fitter.chi_squared(self.parameters.first_guess(span, kind), self._rough)
+        return bool((chi_squared < ROUGH_FIT * (layout.count - layout.count_before)).any())
 
     def predict(self, faults: TrialFaults, members: int = 1) -> tuple[Complex, Complex]:
         outlook = self.outlook
@@ -95,26 +110,34 @@ class BreakSearch(Search):
         """A contact on the source side draws about what an earth fault would, and no other break draws any."""
         return faults._replace(fault_type=_AS_SHUNT[faults.fault_type])
 
-    def _response_errors(self, faults: TrialFaults, gains: Real, linear: Real) -> tuple[Real, Real]:
+    def _response_errors(self, candidates: Candidates, linear: Real) -> tuple[Real, Real]:
         """Those of the earth fault, if there is one; and those of the break itself, on top of that fault."""
-        outlook, layout, shunt = self.outlook, self.outlook.residuals, self.as_shunt(faults)
+        outlook, faults, gains = self.outlook, self.parameters.faults(candidates), self.parameters.gains(candidates)
+        shunt = self.as_shunt(faults)
         unbroken = outlook.residuals_of(self.measured, shunt, outlook.no_boundary, gains)[:, 0]
-        change = np.sqrt((linear - unbroken) ** 2 @ (layout.item_of[:, None] == np.arange(len(layout.items))))
-        largest = (change[:, None] * (layout.family[:, None] == layout.family)).max(axis=2) * ~layout.table.is_before
-        back_fed = change * (1 - change / largest.clip(min=1e-12)).clip(min=0)
-        of_loads = outlook.ensembles.uncertainty.load_response * np.hypot(
-            SPARED_LOADS * largest, BACK_FED_LOADS * back_fed
-        )
-        of_inverters = INVERTERS_BEYOND * self._inverter_share(faults.site, faults.fault_type)[:, None] * largest
-        variance = (of_loads**2 + of_inverters**2)[:, layout.item_of]
-        mean, covariance = np.zeros_like(linear), variance[:, None] * np.eye(layout.count)
-
+        mean, covariance = np.zeros_like(linear), self._break_covariance(faults, linear - unbroken)
         if (earthed := np.flatnonzero(shunt.fault_type != NO_FAULT)).size:
             some = TrialFaults._make(array[earthed] for array in shunt)
-            added, of_fault = super()._response_errors(some, gains[earthed], unbroken[earthed])
+            added, of_fault = outlook.response_errors(
+                self.measured, some, outlook.no_boundary, gains[earthed], unbroken[earthed]
+            )
             mean[earthed] = added / 2  # some of the loads that would respond are cut off
             covariance[earthed] += of_fault + added[:, None] * added[:, :, None] / 4
         return mean, covariance
+
+    def _break_covariance(self, faults: TrialFaults, by_break: Real) -> Real:
+        """(row, residual, residual), from what each break does to the residuals: `by_break` (row, residual)."""
+        layout, load_response = self.outlook.residuals, self.outlook.ensembles.uncertainty.load_response
+        is_sag = layout.table.form == SAG
+        change = np.sqrt(by_break**2 @ (layout.item_of[:, None] == np.arange(len(layout.items))))
+        largest = (change[:, None] * (layout.family[:, None] == layout.family)).max(axis=2) * ~layout.table.is_before
+        share_left = (1 - change / np.where(is_sag, 1.0, largest.clip(min=1e-12))).clip(min=0)
+        spared = load_response * SPARED_LOADS * largest
+        back_fed = load_response * BACK_FED_LOADS * change * share_left
+        of_inverters = INVERTERS_BEYOND * self._inverter_share(faults.site, faults.fault_type)[:, None] * largest
+        own_variance = (spared**2 + back_fed**2) * np.where(is_sag, OWN_SAG_SHARE**2, 1) + of_inverters**2
+        common = (np.stack([spared * share_left, back_fed], axis=1) * is_sag)[..., layout.item_of]
+        return own_variance[:, None, layout.item_of] * np.eye(layout.count) + common.swapaxes(1, 2) @ common
 
     def _inverter_share(self, site: Index, code: Index) -> Real:
         """(row,): the inverters' current through each break, over all that it carried."""

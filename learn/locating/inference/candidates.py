@@ -18,6 +18,7 @@ from .outlook import Outlook
 # reactance on the way to a fault on another feeder.
 LEG = FIRST_NUISANCE
 LEAST_LEG, MOST_LEG, LEG_DEVIATION = 1e-3, 1.2, 0.4
+NUDGE = 1e-5  # by which a slope is taken; of a severity, that share of it
 CT_RATIO_DEVIATION = 0.4  # of the logarithm, once a ratio is known to be wrong
 SUPPLY_DEVIATION = 0.6  # of the supply's impedance over the model's, likewise
 REACTANCE_DEVIATION = 0.35  # of the span of the study's reactances, about their middle
@@ -33,6 +34,7 @@ class Allowance(NamedTuple):
     boundary_pu: float = 0.0  # every grid: the standard deviation of what that does to its voltage in the fault
     supply_meter: str | None = None  # the size and angle of the impedance behind this meter
     unmodelled: bool = False  # the errors that a line's data leave out
+    most_reactance_ohm: float = 0.0  # the fault's own reactance, from 0 to this, in place of the study's
 
 
 class Candidates(NamedTuple):
@@ -48,6 +50,8 @@ class Candidates(NamedTuple):
 
 class Parameters:
     """The meaning of each column of parameters, under one Allowance."""
+
+    own_deviations: tuple[float, ...] = ()  # of a subclass's further parameters, whose priors are normal about 0
 
     def __init__(self, outlook: Outlook, allowance: Allowance, readings: Readings) -> None:
         kinds = outlook.kinds
@@ -65,13 +69,19 @@ class Parameters:
         self.ct_column = LEG + 1 if allowance.ct_meter else None
         deviations = [LEG_DEVIATION] + [CT_RATIO_DEVIATION] * bool(allowance.ct_meter)
         least_ohm, most_ohm = bounds(outlook.ensembles.faults.reactance_ohm)
+        most_ohm = allowance.most_reactance_ohm or most_ohm
         self._reactance_ohm = (least_ohm + most_ohm) / 2
         self._reactance_column = FIRST_NUISANCE + len(deviations) if most_ohm > least_ohm else None
         deviations += [REACTANCE_DEVIATION * (most_ohm - least_ohm)] * (most_ohm > least_ohm)
+        self.own_columns = slice(
+            len(deviations) + FIRST_NUISANCE, len(deviations) + FIRST_NUISANCE + len(self.own_deviations)
+        )
+        deviations += self.own_deviations
         self._first_amount = FIRST_NUISANCE + len(deviations)
         deviations += [SUPPLY_DEVIATION if allowance.supply_meter else allowance.boundary_pu] * (2 * patterns)
         self.precision = np.array([DAMPING, DAMPING, *(1 / np.array(deviations) ** 2)])
         self.count = len(self.precision)
+        self._logarithms = [LEG + 1] * bool(allowance.ct_meter) + list(range(self.count)[self.own_columns])
 
     def first_guess(self, span: Index, kind: Index) -> Candidates:
         parameters = np.zeros((len(span), self.count))
@@ -104,13 +114,15 @@ class Parameters:
         to_earth = self._has_earth_leg[candidates.kind] & ~beyond
         codes = self.codes(candidates)
         own_ohm = self._reactance_ohm + (parameters[:, self._reactance_column] if self._reactance_column else 0)
+        series_ohm = np.zeros((len(span), 3), complex)
+        series_ohm.imag = (leg * beyond * loop_ohm + own_ohm * _REACTANCE_SHARE[codes])[:, None]
         return TrialFaults(
             site=spans.site[span],
             fault_type=codes,
             position=spans.start[span] + parameters[:, POSITION] * (spans.end[span] - spans.start[span]),
             resistance_ohm=_ohms(loop_ohm, parameters[:, SEVERITY]),
             earth_resistance_ohm=leg * to_earth * self._operated.earth_loop_ohm[span],
-            reactance_ohm=leg * beyond * loop_ohm + own_ohm * _REACTANCE_SHARE[codes],
+            series_ohm=series_ohm,
             amounts=parameters[:, self._first_amount :].copy().view(complex),
         )
 
@@ -120,10 +132,13 @@ class Parameters:
             return np.ones((len(candidates.span), len(self._through_ct)))
         return np.exp(candidates.parameters[:, [self.ct_column]] * self._through_ct)
 
-    def nudges(self, parameters: Real) -> Real:
-        """(row, parameter): the steps by which slopes are taken."""
-        steps = np.full(parameters.shape, 1e-5)
-        steps[:, [SEVERITY, LEG]] *= -parameters[:, [SEVERITY, LEG]]
+    def nudge(self, parameters: Real, nudged: Real) -> Real:
+        """Fill `nudged` (row, parameter + 1, parameter) with each parameter moved in turn, and then with none. Returns
+        the steps (row, parameter)."""
+        steps = np.full(parameters.shape, NUDGE)
+        steps[:, SEVERITY : LEG + 1] *= -parameters[:, SEVERITY : LEG + 1]
+        nudged[:] = parameters[:, None]
+        nudged.reshape(len(parameters), -1)[:, :: self.count + 1] += steps
         return steps
 
     def prior_offset(self, parameters: Real) -> Real:
@@ -136,9 +151,8 @@ class Parameters:
         """One step may not take a severity down by more than ten times, since the slopes were for where it stood."""
         moved[:, SEVERITY] = np.maximum(moved[:, SEVERITY], previous[:, SEVERITY] / 10)
         moved[:, LEG] = np.clip(moved[:, LEG], np.maximum(previous[:, LEG] / 4, LEAST_LEG), MOST_LEG)
-        if self.ct_column is not None:
-            before = previous[:, self.ct_column]
-            moved[:, self.ct_column] = np.clip(moved[:, self.ct_column], before - 1, before + 1)
+        for column in self._logarithms:
+            moved[:, column] = np.clip(moved[:, column], previous[:, column] - 1, previous[:, column] + 1)
         return moved
 
 

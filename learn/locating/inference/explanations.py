@@ -8,6 +8,7 @@ import numpy as np
 
 from ....package.errors import first_few
 from ....package.fault_types import BY_CODE, BY_NAME
+from ....simulate.study.values import bounds
 from ..evidence.readings import BEFORE, DURING, Item, Readings
 from ..model.ensembles import Ensembles, Operated
 from ..model.prior import FaultKinds
@@ -15,12 +16,17 @@ from .break_search import BreakSearch, may_be_a_break
 from .candidates import CT_RATIO_DEVIATION, Allowance
 from .integration import ResistancePrior
 from .outlook import Outlook
-from .posterior import Elsewhere, Posterior, posterior_of
+from .posterior import Posterior, posterior_of
+from .ratio_test import RatioTest
 from .search import Search
+from .two_places import TwoPlaceSearch, as_two_places, may_be_two_places, odds_of_two_places
 from .wiring import rewirings
 
 # How often each is so, beside 1 for a model and instruments that are as described.
 WRONG_CT_RATIO, WRONG_GRID, WRONG_WIRING = 0.03, 0.2, 0.002
+REACTIVE_FAULT = 0.03  # an arc or a contact has next to no reactance; a fault in a winding, or beyond one, has some
+# Beyond their fork, two faults read like no one fault. So many poorly fitting two-phase earth faults are really two.
+TWO_PLACES_IF_POOR = 0.4
 TRANSMISSION_KV = 60.0
 WRONG_GRID_PU, UNKNOWN_GRID_PU, MOST_GRID_PU = 0.5, 2.0, 50.0  # see Allowance.boundary_pu
 CT_SCORE = 5.0  # the fall in χ² from which a wrong ratio is tried
@@ -32,6 +38,15 @@ CONTRADICTION = 9.0  # χ² for each degree of freedom, from which meters may be
 MOST_METERS_TRIED = 6
 MOST_WIRINGS_FITTED = 3  # of the mistakes that fit best at a first look
 FALLEN_FACTOR = 20.0  # a conductor that lies on the ground has this many times the resistance of a flashover
+REACTANCE = (
+    "The fault seems to have a reactance of its own, as one inside a transformer or a reactor has, or to be on a line "
+    "that the model lacks. The place allows for that."
+)
+TWO_PLACES = (
+    "The readings fit two earth faults at different places (a cross-country fault), or one with very unequal "
+    "resistances in its phases. Neither can be placed. Any place given is for an ordinary fault."
+)
+MAYBE_TWO_PLACES = "It may be two earth faults at different places (a cross-country fault), which cannot be placed."
 POOR_FIT = (
     "No fault in the model fits the readings closely, so any place is less sure. Check the switch state, the CT and "
     "VT ratios, and which meter this is."
@@ -57,52 +72,81 @@ class Explainer:
         self._latest: tuple[Operated, tuple[Item, ...], Outlook] | None = None
 
     def explain(self, readings: Readings) -> Explained:
-        has_voltages, is_unknown = readings.has_voltage_phasors, self.ensembles.fits_supply
-        unknown_pu = min(UNKNOWN_GRID_PU * math.exp(self.ensembles.uncertainty.source), MOST_GRID_PU)
-        boundary_pu = unknown_pu if is_unknown else 0.0
-        usual = Allowance(boundary_pu=boundary_pu, unmodelled=has_voltages and self._has_unmodelled)
+        """As the study describes it first. The rarer explanations are tried only where that leaves something over."""
+        usual = self._usual_allowance(readings)
         search = self._search(readings, usual)
         as_described = posterior_of(search, readings, self._resistances)
         as_described = self._with_breaks(as_described, search.outlook, readings, usual)
         if BY_CODE[as_described.fault_type].breaks_line and not as_described.fits_poorly:
             return Explained(as_described, ())
-        found = [Explanation(as_described, 1.0, "")]
 
-        meters = list(dict.fromkeys(item.at for item in readings.items if item.quantity == "i_fault"))
-        scores, ratios = search.freed_ct_ratios(meters)
-        if len(meters) and (scores.max() > CT_SCORE or as_described.fits_poorly) and len(readings.items) > 3:
-            found.append(self._with_wrong_ratio(readings, usual, meters[int(scores.argmax())], len(meters)))
-            # To one meter, a wrong ratio and a wrong supply look much alike.
-            if len(meters) == 1 and not is_unknown and readings.current_change(meters[0]).any():
-                found.append(self._with_wrong_supply(readings, usual._replace(supply_meter=meters[0])))
+        ratio_test = search.ratio_test()
+        found = [Explanation(as_described, 1.0, "")]
+        found += self._unlisted_faults(as_described, search.outlook, readings, usual)
+        found += self._wrong_ratio_or_supply(as_described, ratio_test, readings, usual)
         # The errors that transmission lines are allowed can hide a wrong supply, so there it is always tried.
-        if (_all_fit_poorly(found) or usual.unmodelled) and has_voltages and not is_unknown:
+        may_free_grids = readings.has_voltage_phasors and not usual.boundary_pu
+        if may_free_grids and (_all_fit_poorly(found) or usual.unmodelled):
             found.append(self._with_wrong_supply(readings, usual._replace(boundary_pu=WRONG_GRID_PU)))
         if _all_fit_poorly(found):
-            found += self._rewired(readings, usual, meters[:MOST_METERS_TRIED])
-
-        posteriors, priors, notes = zip(*found, strict=True)
-        mixture, shares = Posterior.mixed(posteriors, priors)
+            found += self._rewired(readings, usual)
         if _all_fit_poorly(found):
-            is_contradicted = all(each.chi_squared > CONTRADICTION * each.freedom for each in posteriors)
-            if is_contradicted and (note := self._disagreement(readings, usual)):
-                return Explained(_nowhere(mixture), (note,))
-            return Explained(mixture, (POOR_FIT,))
-        is_likely = (shares > WORTH_A_NOTE) & [not posterior.fits_poorly for posterior in posteriors]
-        notes = [note for note, likely in zip(notes, is_likely, strict=True) if note and likely]
-        if (
-            not notes
-            and has_voltages
-            and len(meters) == 1
-            and mixture.mass.sum() > 0.5
-            and not as_described.fits_poorly
-        ):
-            notes = _either_ratio_or_supply(meters[0], ratios[0]) if scores[0] > HINT_SCORE else []
-        return Explained(mixture, tuple(dict.fromkeys(notes)))
+            return self._unexplained(found, readings, usual)
+
+        mixture, notes = _weighed(found)
+        if not notes and mixture.mass.sum() > 0.5 and not as_described.fits_poorly:
+            notes = _either_ratio_or_supply(ratio_test, readings)
+        return Explained(mixture, notes)
+
+    def _usual_allowance(self, readings: Readings) -> Allowance:
+        unknown_pu = min(UNKNOWN_GRID_PU * math.exp(self.ensembles.uncertainty.source), MOST_GRID_PU)
+        return Allowance(
+            boundary_pu=unknown_pu if self.ensembles.fits_supply else 0.0,
+            unmodelled=readings.has_voltage_phasors and self._has_unmodelled,
+        )
+
+    def _unlisted_faults(
+        self, as_described: Posterior, outlook: Outlook, readings: Readings, usual: Allowance
+    ) -> list[Explanation]:
+        """A fault with a reactance of its own, and one at two places. Only angles can show either."""
+        if not readings.has_current_phasors:
+            return []
+        found = []
+        has_reactance = usual.unmodelled or bounds(self.ensembles.faults.reactance_ohm)[1] > 0
+        if as_described.is_strained and not has_reactance:
+            allowance = usual._replace(most_reactance_ohm=self._resistances.typical_ohm)
+            found.append(Explanation(self._posterior(readings, allowance), REACTIVE_FAULT, REACTANCE))
+        if may_be_two_places(as_described, self.ensembles.study, outlook):
+            posterior = posterior_of(TwoPlaceSearch(outlook.of_forks, readings, usual), readings, self._resistances)
+            odds = odds_of_two_places(posterior.fault_type, self.ensembles.study, outlook)
+            posterior = replace(posterior.doubted(1.0), fault_type=as_two_places(posterior.fault_type))
+            found.append(Explanation(posterior, odds, TWO_PLACES))
+        return found
+
+    def _wrong_ratio_or_supply(
+        self, as_described: Posterior, test: RatioTest | None, readings: Readings, usual: Allowance
+    ) -> list[Explanation]:
+        if test is None or len(readings.items) <= 3 or not (test.score > CT_SCORE or as_described.fits_poorly):
+            return []
+        found = [self._with_wrong_ratio(readings, usual, test.meter)]
+        # To one meter, a wrong ratio and a wrong supply look much alike.
+        if len(readings.current_meters) == 1 and not usual.boundary_pu and readings.current_change(test.meter).any():
+            found.append(self._with_wrong_supply(readings, usual._replace(supply_meter=test.meter)))
+        return found
+
+    def _unexplained(self, found: list[Explanation], readings: Readings, usual: Allowance) -> Explained:
+        mixture, _ = _weighed(found)
+        is_contradicted = all(each.posterior.chi_squared > CONTRADICTION * each.posterior.freedom for each in found)
+        if is_contradicted and (note := self._disagreement(readings, usual)):
+            return Explained(mixture.doubted(1.0), (note,))
+        likeliest = BY_CODE[mixture.fault_type]
+        if len(likeliest.phases) == 2 and likeliest.earthed:
+            return Explained(mixture.doubted(TWO_PLACES_IF_POOR), (POOR_FIT, MAYBE_TWO_PLACES))
+        return Explained(mixture, (POOR_FIT,))
 
     def _with_breaks(self, as_shunt: Posterior, outlook: Outlook, readings: Readings, usual: Allowance) -> Posterior:
         are_listed = any(BY_NAME[name].breaks_line for name in self.ensembles.faults.types)
-        if self.ensembles.spans.of_buses or not (are_listed or may_be_a_break(readings, as_shunt)):
+        if self.ensembles.spans.of_buses or not (are_listed or may_be_a_break(readings, as_shunt, outlook)):
             return as_shunt
         on_the_ground = self._resistances._replace(typical_ohm=FALLEN_FACTOR * self._resistances.typical_ohm)
         as_break = posterior_of(BreakSearch(outlook.of_breaks, readings, usual), readings, on_the_ground)
@@ -112,7 +156,7 @@ class Explainer:
         note = "The supply is stronger or weaker than modelled, unless a CT ratio is wrong. The place allows for that."
         return Explanation(self._posterior(readings, allowance), WRONG_GRID, note)
 
-    def _with_wrong_ratio(self, readings: Readings, usual: Allowance, meter: str, meters: int) -> Explanation:
+    def _with_wrong_ratio(self, readings: Readings, usual: Allowance, meter: str) -> Explanation:
         allowance = usual._replace(ct_meter=meter)
         posterior = self._posterior(readings, allowance)
         ratio = posterior.ct_ratio
@@ -128,15 +172,16 @@ class Explainer:
             f'Check the CT ratio at "{meter}": its currents seem to read {ratio:.2f} times what flowed. '
             "The place allows for that."
         )
-        return Explanation(posterior, WRONG_CT_RATIO / meters, note if abs(math.log(ratio)) > LEAST_WRONG_RATIO else "")
+        prior = WRONG_CT_RATIO / len(readings.current_meters)
+        return Explanation(posterior, prior, note if abs(math.log(ratio)) > LEAST_WRONG_RATIO else "")
 
-    def _rewired(self, readings: Readings, usual: Allowance, meters: list[str]) -> list[Explanation]:
+    def _rewired(self, readings: Readings, usual: Allowance) -> list[Explanation]:
         """The mistakes that fit best at a first look. One that still fits poorly explains nothing."""
         # The load that wrongly wired readings show is wrong too, so the first look is with every load possible.
         any_load = self.ensembles.operated(readings.where([item.quantity not in BEFORE for item in readings.items]))
         outlook = Outlook(self.ensembles, any_load, readings.items, self._kinds)
         tried, to_beat = [], BETTER_WIRED * Search(outlook, readings, usual).first_look()
-        for meter in meters:
+        for meter in readings.current_meters[:MOST_METERS_TRIED]:
             for mistake, mended in rewirings(readings, meter):
                 if mended.items == readings.items:
                     chi_squared = Search(outlook, mended, usual).first_look()
@@ -180,16 +225,21 @@ def _all_fit_poorly(found: list[Explanation]) -> bool:
     return all(each.posterior.fits_poorly for each in found)
 
 
-def _either_ratio_or_supply(meter: str, ratio: float) -> list[str]:
+def _weighed(found: list[Explanation]) -> tuple[Posterior, tuple[str, ...]]:
+    """Their mixture by Bayes' rule, and the notes of those that are likely and fit well."""
+    mixture, shares = Posterior.mixed([each.posterior for each in found], [each.prior for each in found])
+    likely = (each for each, share in zip(found, shares, strict=True) if share > WORTH_A_NOTE)
+    return mixture, tuple(dict.fromkeys(each.note for each in likely if each.note and not each.posterior.fits_poorly))
+
+
+def _either_ratio_or_supply(test: RatioTest | None, readings: Readings) -> tuple[str, ...]:
     """One meter cannot tell the two apart, where the supply is known no better than the ratio is wrong."""
-    if abs(math.log(ratio)) < HINT_RATIO:
-        return []
-    supply, place = ("weaker", "nearer") if ratio < 1 else ("stronger", "farther out")
-    return [
-        f'The current at "{meter}" is {ratio:.2f} times what the sag suggests. The place takes the supply to be '
-        f"{supply} than modelled. Check the CT ratio: if that is wrong instead, the fault is {place}."
-    ]
-
-
-def _nowhere(posterior: Posterior) -> Posterior:
-    return replace(posterior, mass=0 * posterior.mass, elsewhere=Elsewhere(0.0, 0.0, 0.0, 1.0))
+    if test is None or test.score <= HINT_SCORE or abs(math.log(test.ratio)) < HINT_RATIO:
+        return ()
+    if len(readings.current_meters) > 1 or not readings.has_voltage_phasors:
+        return ()
+    supply, place = ("weaker", "nearer") if test.ratio < 1 else ("stronger", "farther out")
+    return (
+        f'The current at "{test.meter}" is {test.ratio:.2f} times what the sag suggests. The place takes the supply to '
+        f"be {supply} than modelled. Check the CT ratio: if that is wrong instead, the fault is {place}.",
+    )

@@ -51,6 +51,20 @@ def step(whitened: Real, parameters: Real, prior_offset: Real, prior_precision: 
 
 
 @kernel
+def to_slopes(columns: Real, nudges: Real, offset: Real) -> None:
+    """`columns` (row, parameter + 1, residual) are the residuals with each parameter nudged, and then with none. Make
+    the first into slopes, and add `offset` (row, residual) to the last. One row of that may serve all."""
+    count = nudges.shape[1]
+    for row in range(len(columns)):
+        for parameter in range(count):
+            inverse = 1.0 / nudges[row, parameter]
+            for i in range(columns.shape[2]):
+                columns[row, parameter, i] = (columns[row, parameter, i] - columns[row, count, i]) * inverse
+        for i in range(columns.shape[2]):
+            columns[row, count, i] += offset[min(row, len(offset) - 1), i]
+
+
+@kernel
 def _forward_substitute(cholesky: Real, columns: Real) -> None:
     for row in range(len(columns)):
         lower = cholesky[min(row, len(cholesky) - 1)]

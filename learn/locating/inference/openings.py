@@ -2,7 +2,8 @@
 
 The fault's currents give each device its time. Real curves are bands, so of two devices in series the quicker wins
 with odds of (t_other / t)^STEEPNESS. The settings may also be out of date, in which case only the devices' places
-count; and now and then nothing opens. On top of all that, a report is sometimes wrong.
+count; and now and then nothing opens. A device that has closed again may be reported or not. On top of all that,
+a report is sometimes wrong.
 """
 
 from collections.abc import Sequence
@@ -28,8 +29,9 @@ WRONG = 0.03  # how often a report is
 LEAST_SHARE = 0.002  # of all faults, for a device that guards next to nothing
 STEEPNESS = 6  # a device that takes 0.7 of another's time opens first nine times in ten
 PICKUP_FACTORS = (0.85, 1.0, 1.18)  # of the currents over the pickups, each as likely: both are known only roughly
-# A recloser's fast shot saves a fuse only from a fault that then goes out, and may or may not be reported as opening.
-ON_SOME_SHOTS = 0.65  # how often a device that wins the first shot or the last, but not both, is said to have opened
+# A recloser's fast shot saves a fuse only from a fault that then goes out. It closes again, and may not be reported.
+TEMPORARY = 0.5  # of faults: they go out at the first trip
+ONLY_LEFT_OPEN = 0.4  # of events: the reports are of what stayed open, and not of every trip
 OPENS_LATER = 0.3  # how often a device that only generation picks up opens, once the grid's side has done so
 BY_SETTINGS, BY_PLACES, NOTHING_OPENS = 0.89, 0.08, 0.03  # the shares of events
 NEAREST_OPENS, BACKUP_OPENS = 0.8, 0.2  # by places alone
@@ -54,6 +56,7 @@ class Openings:
         devices = feeder.circuit.protection
         self._ensemble = ensemble
         self._reported = np.array([feeder.instrumented.device_row(item.at) for item in items], int)
+        self._is_fuse = np.array([devices[row].kind == "fuse" for row in self._reported], bool)
         self._is_unmodelled = np.array([bool(device.unmodelled) for device in devices])
         self._shots = trip_settings(devices), trip_settings(devices, LAST_SHOT)
 
@@ -106,17 +109,29 @@ class Openings:
         phase_a, ground_a = abs(currents_a).max(axis=2), abs(currents_a.sum(axis=2))
         in_phase = self._in_named_phase(currents_a)
         by_places = np.where(roles.guards, NEAREST_OPENS, BACKUP_OPENS * roles.feeds)[:, self._reported]
-        has_no_time = (roles.guards & self._is_unmodelled).any(axis=1, keepdims=True) | self._is_unmodelled[
-            self._reported
-        ]
+        has_unmodelled_guard = (roles.guards & self._is_unmodelled).any(axis=1, keepdims=True)
+        has_no_time = has_unmodelled_guard | self._is_unmodelled[self._reported]
 
         likelihood = BY_PLACES * given(by_places * in_phase) + NOTHING_OPENS * given(np.zeros(len(opened)))
         for factor in PICKUP_FACTORS:
             first, last = (self._wins(shot, factor * phase_a, factor * ground_a, roles) for shot in self._shots)
-            by_settings = np.minimum(first, last) + ON_SOME_SHOTS * abs(first - last)
-            opens = np.where(has_no_time, by_places, by_settings) * in_phase
-            likelihood += BY_SETTINGS / len(PICKUP_FACTORS) * given(opens)
+            for share, by_settings in self._sequels(first, last):
+                opens = np.where(has_no_time, by_places, by_settings) * in_phase
+                likelihood += BY_SETTINGS / len(PICKUP_FACTORS) * share * given(opens)
         return likelihood
+
+    def _sequels(self, first: Real, last: Real) -> list[tuple[float, Real]]:
+        """The share of events that go each way, and how often each device (row, report) is then said to have opened.
+
+        `first` and `last` are how often it wins those shots.
+        """
+        ever = np.maximum(first, last)
+        return [
+            (TEMPORARY * (1 - ONLY_LEFT_OPEN), first),
+            (TEMPORARY * ONLY_LEFT_OPEN, first * self._is_fuse),
+            ((1 - TEMPORARY) * (1 - ONLY_LEFT_OPEN), ever),
+            ((1 - TEMPORARY) * ONLY_LEFT_OPEN, np.where(self._is_fuse, ever, last)),
+        ]
 
     def _wins(self, shot: TripSettings, phase_a: Real, ground_a: Real, roles: _Roles) -> Real:
         """(row, report): how often each reported device opens before its current is cut off.

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ....package.arrays import Complex, Mask, Real
+from ....package.arrays import Complex, Index, Mask, Real
 from ..evidence.readings import DURING, FLAGS, Item
 from ..model.boundary import boundary_buses, boundary_injections
 from ..model.ensemble import Injections
@@ -18,7 +18,7 @@ from ..model.responses import KEEPS_POWER, OWN_MODEL, SWEPT
 from .indicators import Indicators
 from .openings import Openings
 from .residuals import Measured, Residuals
-from .trials import trials_of
+from .trials import forks_of, trials_of
 
 # Real loads lie somewhere among the three behaviours. Each share is normal: (mean, standard deviation).
 OWN_MODEL_SHARE = (0.6, 0.45)
@@ -30,6 +30,8 @@ INVERTER_SHARE = 1.5  # of an inverter's current in a deep sag: some cease, and 
 DEEP_SAG = 0.3
 APPROXIMATION = 0.01  # of all that the loads and inverters add to a reading: the error of working that out
 STRADDLING = 0.2  # likewise, where a group of them may lie partly behind one meter and partly behind another
+REMOTENESS_STEP = 0.15  # in the logarithm of a line's impedance
+NEAR_SHARE = 0.2  # of the supply's impedance: in less line than this, the errors hardly matter
 PATTERNS = 4  # random patterns that stand for all the groups' own errors
 
 
@@ -68,6 +70,26 @@ class Outlook:
         other.kinds = self.ensembles.break_kinds
         other.trials = trials_of(self.operated, self.ensembles, other.kinds, self.trials.possible @ self.kinds.weight)
         return other
+
+    @cached_property
+    def of_forks(self) -> "Outlook":
+        """The same, with only the places where the two legs of a cross-country fault may part."""
+        other = copy(self)
+        other.kinds, other.trials = forks_of(self.trials, self.operated, self.ensembles.spans.inside, self.kinds)
+        return other
+
+    @cached_property
+    def nearest_span(self) -> int:
+        """Of the study's, to the supply."""
+        return int(np.where(self.ensembles.spans.inside, self.operated.phase_loop_ohm, np.inf).argmin())
+
+    @cached_property
+    def remoteness(self) -> Index:
+        """(span,): equal for the study's spans that have about the same impedance between them and the supply."""
+        operated, nearest, inside = self.operated, self.nearest_span, self.ensembles.spans.inside
+        line_ohm = abs(operated.own_ohm - operated.own_ohm[nearest])
+        steps = np.log1p(line_ohm / (NEAR_SHARE * operated.phase_loop_ohm[nearest])) / REMOTENESS_STEP
+        return np.where(inside, steps.astype(int), -1 - np.arange(len(inside)))
 
     @cached_property
     def break_rise(self) -> Complex:

@@ -19,6 +19,7 @@ ERROR_MULTIPLE = np.array([1.0, 1.5, 2.3, 3.5, 5.5, 10.0, 30.0, 300.0])
 HOW_OFTEN = np.array([0.85, 0.09, 0.035, 0.014, 0.006, 0.003, 0.001, 0.001])
 UNEXPLAINED = np.array([0.0, 0.0, 0.02, 0.15, 0.5, 0.95, 1.0, 1.0])
 NEGLIGIBLE = 7.0  # in the logarithm: a multiple this much less likely than another is left out
+STRAIN = 2.0  # in χ²
 NO_FAULT_WEIGHT = 0.2  # beside 1 for all the types on all the lines
 KNOWN_FAULT = 1e-3  # that weight is multiplied by this, where the user knows that there was a fault
 DOUBTED = 0.03  # the odds of being on these lines are multiplied by this, where the waves show no fault ahead
@@ -60,6 +61,21 @@ class Posterior:
     def fits_poorly(self) -> bool:
         """χ² lies some four standard deviations above its mean."""
         return self.chi_squared > self.freedom + 4 * np.sqrt(2 * self.freedom) + 4
+
+    @property
+    def is_strained(self) -> bool:
+        """χ² lies far enough above its mean for a rarer kind of fault to be worth trying."""
+        return self.chi_squared > self.freedom + STRAIN
+
+    def doubted(self, share: float) -> Self:
+        """With this share of every probability given up, as unexplained."""
+        upstream, outside, no_fault, unexplained = ((1 - share) * each for each in self.elsewhere)
+        return replace(
+            self,
+            mass=(1 - share) * self.mass,
+            fits=self.fits._replace(mass=(1 - share) * self.fits.mass),
+            elsewhere=Elsewhere(upstream, outside, no_fault, unexplained + share),
+        )
 
     @classmethod
     def mixed(cls, parts: Sequence[Self], priors: Sequence[float]) -> tuple[Self, Real]:

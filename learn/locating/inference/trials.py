@@ -10,6 +10,7 @@ from ..model.ensembles import Ensembles, Operated
 from ..model.prior import FaultKinds
 
 PILOT_SPANS = 6  # from near to far
+FORK_QUANTILES = (0.01, 0.05, 0.15, 0.4)  # of the lines, from near to far: the ways to two places mostly part early
 
 
 class Trials(NamedTuple):
@@ -32,3 +33,19 @@ def trials_of(operated: Operated, ensembles: Ensembles, kinds: FaultKinds, other
         kind += [row] * (len(span) - len(kind))
     weight = spans.weight / np.maximum(possible @ kinds.weight + others, 1)
     return Trials(possible, weight, (np.array(span, int), np.array(kind, int)))
+
+
+def forks_of(trials: Trials, operated: Operated, inside: Mask, kinds: FaultKinds) -> tuple[FaultKinds, Trials]:
+    """The two-phase earth faults alone, each on a few spans that share the prior of all those that it could be on."""
+    rows = np.flatnonzero(kinds.has_earth_leg)
+    possible, weight = np.zeros((len(inside), len(rows)), bool), np.zeros(len(rows))
+    by_distance = np.argsort(operated.phase_loop_ohm)
+    for column, row in enumerate(rows):
+        own = by_distance[(trials.possible[:, row] & inside)[by_distance]]
+        if len(own):
+            nearer = trials.weight[own].cumsum()
+            possible[own[np.searchsorted(nearer, nearer[-1] * np.array(FORK_QUANTILES))], column] = True
+            weight[column] = kinds.weight[kinds.code == kinds.code[row]].sum() * nearer[-1] / possible[:, column].sum()
+    forked = FaultKinds(kinds.code[rows], np.zeros(len(rows), bool), kinds.needs[rows], weight)
+    span, kind = np.nonzero(possible)
+    return forked, Trials(possible, np.ones(len(inside)), (span, kind))

@@ -179,7 +179,7 @@ def _superpose_breaks(
                     + p * q * thevenins.z_between[member, site, a, a]
                     + p * p * thevenins.z_second[member, site, a, a]
                 )
-                z_contact = faults.resistance_ohm[row] + 1j * faults.reactance_ohm[row]
+                z_contact = faults.resistance_ohm[row] + faults.series_ohm[row, a]
                 e_a, j = _solve_pair(y[a, a], i_fall + side, -(v_rise + side), z + z_contact, i[a], v)
             elif _OPEN_COUNT[code] == 2:
                 e_a, e_b = _solve_pair(y[a, a], y[a, b], y[b, a], y[b, b], i[a], i[b])

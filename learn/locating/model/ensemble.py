@@ -13,7 +13,7 @@ from ....simulate.solver.numerics.sparse import solve
 from .signals import Signal
 from .state import SwitchedFeeder
 
-VALUES_AT_ONCE = 2**22  # of right-hand sides, so that hundreds of signals on a large feeder fit in memory
+VALUES_AT_ONCE = 2**18  # of right-hand sides: few enough to stay in the processor's cache
 
 
 class Thevenins(NamedTuple):

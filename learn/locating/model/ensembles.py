@@ -43,6 +43,8 @@ class Operated:
         z_first, z_between, z_second = (each[0, spans.site] for each in self.ensemble.thevenins[:3])
         z = (1 - p) ** 2 * z_first + p * (1 - p) * z_between + p**2 * z_second
         self.earth_loop_ohm, self.phase_loop_ohm = (each.clip(min=1e-6) for each in self.ensemble.loop_ohm(z))
+        by_phase = np.diagonal(z, axis1=1, axis2=2)
+        self.own_ohm: Complex = by_phase[np.arange(len(z)), abs(by_phase).argmax(axis=1)]  # (span,), with earth return
 
     @cached_property
     def responses(self) -> Responses | None:
@@ -75,7 +77,7 @@ class Ensembles:
         """
         uncertainty = study.uncertainty or Uncertainty()
         drawn = replace(uncertainty, source=FITTED_SOURCE) if fits_supply else uncertainty
-        self.fits_supply = fits_supply
+        self.study, self.fits_supply = study, fits_supply
         self.uncertainty, self.feeder, self.spans = uncertainty, feeder, spans
         self.instruments = instruments_from(uncertainty.instruments)
         errors = (uncertainty.conductor, uncertainty.earth_return, uncertainty.length, load_spread(study))

@@ -19,7 +19,7 @@ class TrialFaults(NamedTuple):
     position: Real  # along the site's section
     resistance_ohm: Real
     earth_resistance_ohm: Real
-    reactance_ohm: Real  # in series with each phase: the way to a fault on a feeder that the model leaves out
+    series_ohm: Complex  # (row, phase): a fault's reactance, or the way to it along a line that is not tried itself
     amounts: Complex  # (row, pattern): of each injection
 
     def repeated(self, times: int) -> "TrialFaults":
@@ -75,7 +75,7 @@ def _superpose(
                         + scaled(thevenins.z_between[member, site, i, j], p * q)
                         + scaled(thevenins.z_second[member, site, i, j], p * p)
                     )
-                z[i, i] += 1j * faults.reactance_ohm[row]
+                z[i, i] += faults.series_ohm[row, i]
             current = fault_current(
                 z, v, faults.fault_type[row], faults.resistance_ohm[row], faults.earth_resistance_ohm[row]
             )

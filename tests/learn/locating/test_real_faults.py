@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from learn.forked import FEEDER
 from learn.records.relay import PER_CYCLE, as_record, raw
-from validation.as_built import TYPES
+from validation.as_built import TYPES, table_of
 from validation.real_faults import CROSS_COUNTRY
 
 from faultsweep.learn import PROTECTION, Phasors, locate
@@ -64,12 +64,36 @@ def test_a_reactance_is_not_taken_for_more_line(drawn, stated):
     assert forks.held(honoured, truth).mean() > 0.8
 
 
-def test_a_cross_country_fault_gets_no_confident_place():
+def test_a_reactance_that_sags_show_is_allowed_for_unasked():
+    truth = forks.real_faults(TYPES, (0.1, 5), reactance_ohm=(0, 3))
+    rng = np.random.default_rng(0)
+    found = locate(
+        forks.study(), table_of(truth, [forks.HEAD], PROTECTION, rng, "phasors", "sags", services=forks.SERVICES)
+    )
+    assert forks.held(found, truth).mean() >= 0.8
+    assert forks.noted(found, "a reactance of its own").mean() > 0.3
+
+
+def test_a_cross_country_fault_is_recognised_unasked():
     truth = forks.real_faults(CROSS_COUNTRY, (0.1, 10))
-    found = locate(forks.study(faults={"types": ["all", *CROSS_COUNTRY]}), forks.measured(truth))
-    is_placed = found.elsewhere_probability <= 0.5  # the second fault is behind the meter, and the first is found
-    assert is_placed.mean() < 0.2 and forks.held(found, truth)[is_placed].all()
+    found = locate(forks.study(), forks.measured(truth))
+    is_named = np.isin(found.fault_types, CROSS_COUNTRY)
+    assert is_named.mean() > 0.4 and (found.elsewhere_probability[is_named] > 0.5).all()
+    assert all(
+        set(said) == set(real)
+        for said, real in zip(found.fault_types[is_named], truth.fault_type[is_named], strict=True)
+    )
+    assert ((found.elsewhere_probability < 0.1) & ~forks.held(found, truth)).mean() < 0.25
+
+
+def test_a_listed_cross_country_fault_gets_no_confident_place_and_others_keep_theirs():
+    study = forks.study(faults={"types": ["all", *CROSS_COUNTRY]})
+    truth = forks.real_faults(CROSS_COUNTRY, (0.1, 10))
+    found = locate(study, forks.measured(truth))
+    is_sure = found.elsewhere_probability < 0.1  # the second fault is behind the meter, and the first is found
+    assert is_sure.mean() < 0.2 and forks.held(found, truth)[is_sure].all()
     assert forks.noted(found, "two earth faults at different places").mean() > 0.8
+    assert (locate(study, forks.measured(forks.faults()[:30])).elsewhere_probability < 0.5).all()
 
 
 def test_only_the_phases_of_a_listed_type_are_doubted():

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from validation.as_built import table_of
-from validation.real_faults import LOAD_SIDE, OPEN, SOURCE_SIDE
+from learn.forked import FEEDER
+from validation.as_built import faults_on_script, table_of
+from validation.real_faults import LOAD_SIDE, OPEN, SOURCE_SIDE, RealFault
 
 from faultsweep.cli.main import main
 from faultsweep.learn import PROTECTION, locate
@@ -38,6 +39,18 @@ def test_sags_alone_place_one():
     found = locate(forks.study(), table)
     assert forks.held(found, truth).mean() > 0.8
     assert np.isin(found.fault_types, OPEN).mean() > 0.7  # with every service dead, a bolted fault is likelier
+
+
+def test_sags_that_are_fed_back_are_not_taken_for_a_short_circuit(tmp_path):
+    """A load between phases holds an open one at about half its voltage."""
+    feeder = tmp_path / "delta.dss"
+    feeder.write_text(f"{FEEDER.read_text()}\nNew Load.motors bus1=n2 kv=12.47 conn=delta kw=2500 kvar=900\n")
+    trunk = {"line.trunk1": 3, "line.trunk2": 1}
+    truth = faults_on_script(
+        feeder, [forks.HEAD], trunk, 20, (0, 1), services=forks.SERVICES, types=OPEN[:3], real=RealFault()
+    )
+    found = locate(feeder, table_of(truth, [], PROTECTION, np.random.default_rng(0), "sags", services=forks.SERVICES))
+    assert forks.held(found, truth).mean() >= 0.85
 
 
 def test_a_load_side_on_the_ground_is_placed_as_an_open_conductor():

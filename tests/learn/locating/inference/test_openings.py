@@ -59,6 +59,12 @@ def test_a_recloser_that_saves_fuses_leaves_their_laterals_in_doubt(tmp_path):
     assert by_section(study_of(tmp_path, FUSE_SAVING), opened("recloser.head"))["recloser.head"] < 0.3
 
 
+def test_a_breaker_that_is_closed_may_have_cleared_a_temporary_fault(tmp_path):
+    """A fault on a lateral would have left its fuse blown."""
+    found = by_section(study_of(tmp_path), *(opened(name, 0) for name in ("relay.head", "fuse.east", "fuse.west")))
+    assert found["relay.head"] > max(found["fuse.east"], found["fuse.west"])
+
+
 def test_a_relay_that_cannot_be_modelled_counts_by_its_place(tmp_path):
     found = by_section(study_of(tmp_path, "new relay.head line.trunk type=distance\n"), opened("relay.head"))
     assert found["relay.head"] > max(found["fuse.east"], found["fuse.west"]) > 0.1
@@ -108,7 +114,9 @@ def test_its_probabilities_hold_on_the_trips_of_opendss():
     lines = {line.name: line.length_km for line in study.circuit.lines}
     devices = [device.name for device in study.circuit.protection]
     cleared = cleared_on_script(PROTECTED, ["line.head"], lines, 120, (0.1, 10))
-    scores = scores_of(study, reports(cleared.tripped, devices, np.random.default_rng(0), devices), cleared.faults)
+    rng = np.random.default_rng(0)
+    scores = scores_of(study, reports(cleared.tripped, devices, rng, devices), cleared.faults)
     assert scores["section"] > 0.8
     assert scores["section"] == pytest.approx(scores["section_stated"], abs=0.08)
     assert scores["set_holds"] > 0.85
+    assert scores_of(study, reports(cleared.left_open, devices, rng, devices), cleared.faults)["set_holds"] > 0.85

@@ -39,7 +39,8 @@ def test_a_break_reads_as_in_a_sweep(script, edits, meter, tmp_path):
     signals = [feeder.instrumented.signals(item)[0] for item in items]
     breaks, ones = Breaks(ensemble), np.ones(len(swept["fault_type"]))
     site, code = swept["line_index"].astype(int), swept["fault_type"].astype(int)
-    tried = TrialFaults(site, code, 0.3 * ones, 7 * ones, 0 * ones, 0 * ones, np.zeros((len(ones), 0), complex))
+    series_ohm, amounts = (np.zeros((len(ones), width), complex) for width in (3, 0))
+    tried = TrialFaults(site, code, 0.3 * ones, 7 * ones, 0 * ones, series_ohm, amounts)
     during, amperes = predict_breaks(
         ensemble.thevenins, breaks.series, ensemble.transfers(signals), breaks.signal_rise(signals), tried
     )
