@@ -24,6 +24,7 @@ from .spreading import changes_within
 SHORT_CYCLES = (0.2, 1.9)  # the screening needs longer than this; a current-limiting fuse needs about the least
 SHORT_RISE = 0.5  # of the load
 SHORT_MISFIT = 0.25  # distortion over the change: switching rings at other frequencies, and a fault does not
+SAG_ALONE_MISFIT = 0.1  # where a saturated CT leaves only the sag to go by: a pulse of inrush distorts it more
 SHORT_SAG = 0.005  # a current that moves the voltage less than this, and came from nothing, is a pole's prestrike
 RINGING_CYCLES = 0.4  # a capacitor bank rings for about so long, and a few samples of that can pass for a sinusoid
 SIGNIFICANT = 3  # standard deviations
@@ -98,7 +99,8 @@ def _plainly_a_fault(evidence: Evidence, measurement: Measurement, end: Clearing
     sag = evidence.sag(measurement.during)
     clean = measurement.misfit < SHORT_MISFIT
     heavy_pulse = end.quantity == CURRENT and end.peak > HEAVY_RISE * np.sqrt(2) * load_a.max()
-    if measurement.saturated and heavy_pulse and clean[VOLTAGE] and sag > SAG and evidence.was_healthy:
+    clean_sag = evidence.was_healthy and sag > SAG and measurement.misfit[VOLTAGE] < SAG_ALONE_MISFIT
+    if measurement.saturated and heavy_pulse and clean_sag:
         return True  # the CT passed only the start of the pulse, so its phasor may show no rise at all
     if not (clean[end.quantity] or (clean[VOLTAGE] and sag > SAG)):  # a CT may saturate, but then the voltage shows
         return False
