@@ -24,7 +24,7 @@ from .solve import solve_faults
 
 # The time that things take, measured on feeders of 75 to 1,200 buses, in that of one column of Z.
 FACTORS_COST, WHOLE_VIEW_COST, READING_COST, INVERTER_COST = 14, 45, 2, 15
-WHOLE_RESPONSE_COST, RESPONSE_READING_COST = 120, 6
+WHOLE_RESPONSE_COST, RESPONSE_READING_COST = 15, 4
 
 
 def are_few(network: Network, inverters: Inverters, count: int, on_lines: bool, loads_respond: bool) -> bool:

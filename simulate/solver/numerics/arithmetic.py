@@ -1,12 +1,15 @@
 """The complex arithmetic that kernels share. Each function takes plain numbers or SIMD vectors."""
 
+import math
+
 from ....package.arrays import Complex, Index, Real
 from .compiling import inlined
 from .elementwise import any_of, last_of, negated, power, where
 
 # Within these bounds on t and on u, this many terms of each series in `real_power` leave an error of 1e-15.
 MOST_T, LOG_TERMS = 0.14, 9
-MOST_U, EXP_TERMS = 0.5, 14
+MOST_U, EXP_TERMS = 0.5, 7
+OVER_FACTORIAL = tuple(1 / math.factorial(k) for k in range(2 * EXP_TERMS))
 
 
 @inlined
@@ -29,18 +32,21 @@ def reciprocal(z: complex) -> complex:
 
 @inlined
 def real_power(x: float, exponent: float) -> float:
-    """x^exponent = e^u, with u = exponent·ln x. Near 1, where voltages lie, two series take a whole vector at once:
+    """x^exponent = e^u, with u = exponent·ln x. Near 1, where voltages lie, series take a whole vector at once:
 
-    ln x = 2·(t + t³/3 + t⁵/5 + ...), with t = (x − 1)/(x + 1)          e^u = 1 + u·(1 + u/2·(1 + u/3·(...)))
+    ln x = 2·(t + t³/3 + t⁵/5 + ...), with t = (x − 1)/(x + 1)
+    e^u = (1 + u²/2! + u⁴/4! + ...) + u·(1 + u²/3! + u⁴/5! + ...), in two sums of which neither waits for the other
     """
     t = (x - 1.0) / (x + 1.0)
     log_over_2t = 0.0
     for term in range(LOG_TERMS - 1, -1, -1):
         log_over_2t = log_over_2t * (t * t) + 1.0 / (2 * term + 1)
     u = 2.0 * exponent * t * log_over_2t
-    result = 1.0
-    for term in range(EXP_TERMS - 1, 0, -1):
-        result = 1.0 + result * (u * (1.0 / term))
+    even = odd = 0.0
+    for term in range(EXP_TERMS - 1, -1, -1):
+        even = even * (u * u) + OVER_FACTORIAL[2 * term]
+        odd = odd * (u * u) + OVER_FACTORIAL[2 * term + 1]
+    result = even + u * odd
     is_far = negated((t * t < MOST_T**2) & (u * u < MOST_U**2))
     return where(is_far, power(x, exponent), result) if any_of(is_far) else result
 
