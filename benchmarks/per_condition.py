@@ -66,7 +66,7 @@ def rural75_script():
 def opendss_rate(script, cases_at_a_bus):
     """Cases a second: new load and sun, a load flow with its controls, the meter; then the fault, and the meter.
 
-    OpenDSS is given every advantage. Its load flow stops at its default 1e-4 where ours goes on to 1e-8, and its taps
+    OpenDSS is given every advantage. Its load flow stops at its default 1e-4 where ours goes on to 1e-7, and its taps
     start from the case before. All its loads move together. The fault is one direct solution, with the loads at their
     rated admittance and no iteration for inverters. Nothing is stored.
     """

@@ -4,18 +4,16 @@ A condition that has converged keeps its guess and its EMFs, so the rounds that 
 same voltages again, bit for bit. No condition's result depends on those that it is solved with.
 """
 
-from typing import NamedTuple
 
 import numpy as np
 
-from ....package.arrays import Complex, Index, Mask, Real
+from ....package.arrays import Complex, Index
 from ..numerics.arithmetic import abs_squared, scaled
 from ..numerics.compiling import inlined, kernel
 from ..numerics.elementwise import any_of, is_uniform, negated, sqrt, where
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_rows import Grouping, Rows, read, write
 from .assembly import (
-    Assembled,
     Assembly,
     add_currents,
     clear,
@@ -23,10 +21,10 @@ from .assembly import (
     fill_network_y,
     has_one_network,
     holds_network,
-    new_assembled,
     solve,
     write_all,
 )
+from .flow_arrays import FlowResults, FlowTables, FlowWorkspace, Loading, new_flow_workspace
 from .load_model import DeviceBranches, load_admittance
 from .sources import (
     POWER,
@@ -35,7 +33,6 @@ from .sources import (
     SourceState,
     SourceTable,
     change_limits,
-    new_source_state,
     newton_step,
     terminal_voltage,
 )
@@ -49,53 +46,6 @@ QUICK_SHRINKING, QUICK_TOLERANCE_PU = 0.25, 1e-7
 MOST_DAMPING, MOST_EXTRAPOLATION = 0.5, 10.0
 
 
-class FlowTables(NamedTuple):
-    """What is the same in every condition."""
-
-    branches: DeviceBranches
-    rated_y: Complex  # (branch,): its admittance at its rated voltage, as it was saved
-    device_of_branch: Index
-    held_of_level: Complex  # (branch,): y_held is this share of the load level times that admittance,
-    held_of_own: Complex  # and this share of the one that it has in the condition
-    holds_own: bool  # any of those shares is not 0
-    sources: SourceTable
-    norton_terms: Terms  # the current that each EMF injects at each node; its columns count the EMFs
-    rated_emf: Complex  # (EMF,), in volts
-    source_of_emf: Index
-    most_rounds: int
-
-
-class Loading(NamedTuple):
-    """What the devices draw in each condition, over what they draw as saved."""
-
-    device_scale: Real  # (batch, device of the circuit)
-    branch_scale: Complex  # (batch, branch), which multiplies that; or with no rows
-    level: Real  # (batch, 1): of all the loads together, rounded
-
-
-class FlowResults(NamedTuple):
-    v: Complex  # (batch, voltage vector)
-    branch_y: Complex  # (batch, branch): the admittance that each branch shows at those voltages
-    readings: Complex  # (batch, reading)
-    converged: Mask  # (batch, 1)
-
-
-class _Workspace(NamedTuple):
-    """Where the iteration stands in one group of conditions. Arrays of (branch,), except where noted."""
-
-    assembled: Assembled
-    state: SourceState
-    v_per_emf: SimdArray  # (1, source, node + 1): the volts that an EMF of 1 pu in each source raises
-    one_lu: Complex  # (1, slot): the factors in plain numbers, if the whole group has the same
-    v: SimdArray  # (1, 1, voltage vector): injected currents, which `solve` turns into volts
-    readings: SimdArray  # (1, reading)
-    rated_y: SimdArray
-    held_y: SimdArray
-    guess: SimdArray  # the volts across each branch, from which this round's currents come
-    results: SimdArray  # (2, branch): those to which the currents lead, in the even rounds and in the odd
-    residual_pu: SimdArray  # result − guess
-
-
 def iterate(
     tables: FlowTables,
     assembly: Assembly,
@@ -107,20 +57,7 @@ def iterate(
     found: FlowResults,
 ) -> None:
     """Fill these `rows` of `found`. The devices' admittances in `assembly` are not read."""
-    source_count, branch_count = len(tables.sources.holds), len(tables.rated_y)
-    workspace = _Workspace(
-        assembled=new_assembled(assembly, grouping),
-        state=new_source_state(source_count, grouping),
-        v_per_emf=grouping.complex_empty(1, source_count, assembly.pattern.nodes + 1),
-        one_lu=np.empty((1, assembly.pattern.slots), complex),
-        v=grouping.complex_empty(1, 1, found.v.shape[1]),
-        readings=grouping.complex_empty(1, found.readings.shape[1]),
-        rated_y=grouping.complex_empty(branch_count),
-        held_y=grouping.complex_empty(branch_count),
-        guess=grouping.complex_empty(branch_count),
-        results=grouping.complex_empty(2, branch_count),
-        residual_pu=grouping.complex_empty(branch_count),
-    )
+    workspace = new_flow_workspace(tables, assembly, grouping, found)
     _solve_groups(tables, assembly, loading, set_points, reading_terms, grouping.groups(rows), workspace, found)
 
 
@@ -132,7 +69,7 @@ def _solve_groups(
     set_points: SetPoints,
     reading_terms: Terms,
     groups: SimdArray,
-    workspace: _Workspace,
+    workspace: FlowWorkspace,
     found: FlowResults,
 ) -> None:
     """The first round injects nothing, and so solves the network that Y holds."""
@@ -143,10 +80,7 @@ def _solve_groups(
     has_one_lu = False
     for group in range(len(groups)):
         rows = as_simd(groups)[group]
-        for branch, device in enumerate(tables.device_of_branch):
-            work.rated_y[branch] = scaled(tables.rated_y[branch], read(loading.device_scale, rows, device))
-            if len(loading.branch_scale):
-                work.rated_y[branch] *= read(loading.branch_scale, rows, branch)
+        _read_devices(tables, loading, rows, work.rated_y)
         level = read(loading.level, rows, 0)
         if tables.holds_own or not holds_network(assembly, rows, assembled) or any_of(level != last_level):
             _factorise(tables, assembly, rows, level, work)
@@ -175,8 +109,11 @@ def _solve_groups(
             change_squared, weight = _compare(branches, first, emf_change_squared, result, work)
 
             is_active &= change_squared + weight * weight < np.inf  # one that has diverged is given up
+            may_stop_early = (
+                round_number > 2 and not tables.holds_own
+            )  # a loose neutral creeps, whatever one round does
             is_quick = change_squared < QUICK_SHRINKING**2 * last_change_squared
-            tolerance_pu = where(is_quick & (round_number > 2), QUICK_TOLERANCE_PU, TOLERANCE_PU)
+            tolerance_pu = where(is_quick & may_stop_early, QUICK_TOLERANCE_PU, TOLERANCE_PU)
             settled = is_active & (change_squared < tolerance_pu * tolerance_pu) & (not first)
             last_change_squared = change_squared
             if any_of(settled):
@@ -200,7 +137,15 @@ def _solve_groups(
 
 
 @inlined
-def _factorise(tables: FlowTables, assembly: Assembly, rows: Rows, level: float, work: _Workspace) -> None:
+def _read_devices(tables: FlowTables, loading: Loading, rows: Rows, rated_y: Complex) -> None:
+    for branch, device in enumerate(tables.device_of_branch):
+        rated_y[branch] = scaled(tables.rated_y[branch], read(loading.device_scale, rows, device))
+        if len(loading.branch_scale):
+            rated_y[branch] *= read(loading.branch_scale, rows, branch)
+
+
+@inlined
+def _factorise(tables: FlowTables, assembly: Assembly, rows: Rows, level: float, work: FlowWorkspace) -> None:
     """Factorise Y, with y_held for each device."""
     fill_network_y(assembly, rows, work.assembled)
     for branch, entry in enumerate(assembly.branch_entries):
@@ -243,7 +188,7 @@ def _start_sources(set_points: SetPoints, rows: Rows, state: SourceState) -> Non
 
 @inlined
 def _inject(
-    tables: FlowTables, result: Complex, last_result: Complex, weight: float, is_active: bool, work: _Workspace
+    tables: FlowTables, result: Complex, last_result: Complex, weight: float, is_active: bool, work: FlowWorkspace
 ) -> None:
     """Guess V = result − γ·(result − last result), and add to `work.v` each branch's current −(y(V) − y_held)·V."""
     branches, injected = tables.branches, work.v[0, 0]
@@ -280,7 +225,7 @@ def _add_sources(
 
 @inlined
 def _compare(
-    branches: DeviceBranches, first: bool, change_squared: float, result: Complex, work: _Workspace
+    branches: DeviceBranches, first: bool, change_squared: float, result: Complex, work: FlowWorkspace
 ) -> tuple[float, float]:
     """Take this round's `result` and residual r from `work.v`.
 

@@ -21,7 +21,8 @@ from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics.simd_rows import Grouping
 from ..numerics.sparse import solve
 from .assembly import Assembly
-from .iteration import FlowResults, FlowTables, Loading, iterate
+from .flow_arrays import FlowResults, FlowTables, Loading
+from .iteration import iterate
 from .load_model import device_branches
 from .nodal import NodalMatrix
 from .operating import Operating

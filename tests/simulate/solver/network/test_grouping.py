@@ -1,11 +1,14 @@
 """Conditions that share a SIMD vector leave each other alone."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from faultsweep.simulate import make_study
 from faultsweep.simulate.sweep.plan import Plan
 
+CASES = Path(__file__).parents[3] / "validation" / "opendss_cases"
 COUNT = 21  # which leaves the last vector partly empty
 CONDITIONS = {
     "count": COUNT,
@@ -57,3 +60,14 @@ def test_a_condition_that_fails_spoils_no_other(solved):
     assert not found.converged[4]
     assert found.converged[others].all()
     np.testing.assert_array_equal(found.v[others], expected.v[others])
+
+
+@pytest.mark.parametrize("rows", [[0], [40, 3, 3, 11], list(range(5, 38))])
+def test_shared_factors_give_the_bits_of_a_conditions_own(rows):
+    """Most of these share a load level with their neighbours, and then part as their regulators move."""
+    conditions = {"count": 64, "load": {"min": 0.3, "max": 0.7}, "load_spread": 0.5}
+    plan = Plan(make_study(CASES / "regulators.dss", conditions=conditions, faults={"buses": "all"}))
+    network, operating = plan.states[0].network, plan.conditions.operating(np.arange(64))
+    whole, part = network.before_fault(operating), network.before_fault(operating.take(rows))
+    assert len(np.unique(whole.settings, axis=0)) > 1
+    np.testing.assert_array_equal(part.v, whole.v[rows])

@@ -1,8 +1,11 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 
-from faultsweep.simulate.solver.numerics.sparse import analyse, factorise, select_inverse, slots_of, solve
+from faultsweep.simulate.solver.numerics.compiling import _OPTIONS
+from faultsweep.simulate.solver.numerics.paths import find_paths, solve_on_paths
+from faultsweep.simulate.solver.numerics.sparse import analyse, eliminate, factorise, select_inverse, slots_of, solve
 from faultsweep.simulate.solver.numerics.sparse_product import Inverted, select_product
 
 
@@ -28,6 +31,33 @@ def test_a_meshed_unsymmetric_matrix_agrees_with_its_dense_inverse(count, links_
         vectors = np.eye(count, count + 1, dtype=complex)[None].copy()
         solve(pattern, factors, vectors, transposed)
         np.testing.assert_allclose(vectors[0, :, :count], expected, atol=1e-12)
+
+
+@njit(**_OPTIONS)
+def solve_symmetric(pattern, matrix, vectors, given, wanted):
+    eliminate(pattern, matrix, np.bool_(True))
+    solve_on_paths(pattern, matrix, vectors, given, wanted, np.bool_(False))
+
+
+@given(st.integers(1, 40), st.floats(0, 3), st.integers(0, 2**32))
+def test_half_of_a_symmetric_matrix_and_two_paths_give_an_entry_of_its_inverse(count, links_a_node, seed):
+    rng = np.random.default_rng(seed)
+    rows, columns = rng.integers(count, size=(2, int(count * links_a_node)))
+    order, pattern = analyse(count, rows, columns)
+    dense = np.zeros((count, count), complex)
+    dense[order[rows], order[columns]] = rng.normal(size=(len(rows), 2)) @ [1, 1j]
+    dense += dense.T
+    dense += np.diag(abs(dense).sum(axis=1) + 1)
+    matrix = np.zeros(pattern.slots, complex)
+    matrix[count + len(pattern.rows) : -1] = np.nan  # above the diagonal
+    rows, columns = np.nonzero(np.tril(dense))
+    matrix[slots_of(pattern, rows, columns)] = dense[rows, columns]
+
+    into, wanted = rng.integers(count, size=2)
+    marks = np.eye(count + 1, dtype=bool)
+    vectors = marks[[into]].astype(complex)
+    solve_symmetric(pattern, matrix, vectors, *(find_paths(pattern, marks[[node]]).nodes for node in (into, wanted)))
+    np.testing.assert_allclose(vectors[0, wanted], np.linalg.inv(dense)[wanted, into], atol=1e-12)
 
 
 def test_a_radial_network_has_no_fill():

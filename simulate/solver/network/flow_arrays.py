@@ -1,0 +1,77 @@
+"""What the load flow's kernel is given, works in and fills. The symbols are those of loadflow.py."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ....package.arrays import Complex, Index, Mask, Real
+from ..numerics.simd import SimdArray
+from ..numerics.simd_rows import Grouping
+from .assembly import Assembled, Assembly, new_assembled
+from .load_model import DeviceBranches
+from .sources import SourceState, SourceTable, new_source_state
+from .terms import Terms
+
+
+class FlowTables(NamedTuple):
+    """What is the same in every condition."""
+
+    branches: DeviceBranches
+    rated_y: Complex  # (branch,): its admittance at its rated voltage, as it was saved
+    device_of_branch: Index
+    held_of_level: Complex  # (branch,): y_held is this share of the load level times that admittance,
+    held_of_own: Complex  # and this share of the one that it has in the condition
+    holds_own: bool  # any of those shares is not 0
+    sources: SourceTable
+    norton_terms: Terms  # the current that each EMF injects at each node; its columns count the EMFs
+    rated_emf: Complex  # (EMF,), in volts
+    source_of_emf: Index
+    most_rounds: int
+
+
+class Loading(NamedTuple):
+    """What the devices draw in each condition, over what they draw as saved."""
+
+    device_scale: Real  # (batch, device of the circuit)
+    branch_scale: Complex  # (batch, branch), which multiplies that; or with no rows
+    level: Real  # (batch, 1): of all the loads together, rounded
+
+
+class FlowResults(NamedTuple):
+    v: Complex  # (batch, voltage vector)
+    branch_y: Complex  # (batch, branch): the admittance that each branch shows at those voltages
+    readings: Complex  # (batch, reading)
+    converged: Mask  # (batch, 1)
+
+
+class FlowWorkspace(NamedTuple):
+    """Where the iteration stands in one group of conditions. Arrays of (branch,), except where noted."""
+
+    assembled: Assembled
+    state: SourceState
+    v_per_emf: SimdArray  # (1, source, node + 1): the volts that an EMF of 1 pu in each source raises
+    one_lu: Complex  # (1, slot): the factors in plain numbers, if the whole group has the same
+    v: SimdArray  # (1, 1, voltage vector): injected currents, which `solve` turns into volts
+    readings: SimdArray  # (1, reading)
+    rated_y: SimdArray
+    held_y: SimdArray
+    guess: SimdArray  # the volts across each branch, from which this round's currents come
+    results: SimdArray  # (2, branch): those to which the currents lead, in the even rounds and in the odd
+    residual_pu: SimdArray  # result − guess
+
+
+def new_flow_workspace(tables: FlowTables, assembly: Assembly, grouping: Grouping, found: FlowResults) -> FlowWorkspace:
+    source_count, branch_count = len(tables.sources.holds), len(tables.rated_y)
+    return FlowWorkspace(
+        assembled=new_assembled(assembly, grouping),
+        state=new_source_state(source_count, grouping),
+        v_per_emf=grouping.complex_empty(1, source_count, assembly.pattern.nodes + 1),
+        one_lu=np.empty((1, assembly.pattern.slots), complex),
+        v=grouping.complex_empty(1, 1, found.v.shape[1]),
+        readings=grouping.complex_empty(1, found.readings.shape[1]),
+        rated_y=grouping.complex_empty(branch_count),
+        held_y=grouping.complex_empty(branch_count),
+        guess=grouping.complex_empty(branch_count),
+        results=grouping.complex_empty(2, branch_count),
+        residual_pu=grouping.complex_empty(branch_count),
+    )
