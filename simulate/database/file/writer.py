@@ -22,6 +22,7 @@ from .schema import ARRAYS
 from .skeleton import CHECKSUM_BYTES, Contents, Skeleton
 
 CONDITION_CHUNK_BYTES = 2**20
+RESERVED_BYTES = 2**16  # a longer run has its room reserved first
 _RECORD = struct.Struct("<?IQ3x")  # written, digest, unsettled cases
 
 
@@ -78,18 +79,14 @@ class Writer:
         }
         pieces = [(name, offset, raw[name][start:stop]) for name, offset, start, stop in self._pieces(block)]
         checksums = [self._checksum(name, data) for name, _, data in pieces]
-        with self._turn, self.data.open("r+b") as file:
-            own = [(offset, offset + len(data)) for name, offset, data in pieces if ARRAYS[name].axes[0] == "case"]
-            if hasattr(os, "posix_fallocate"):  # reserving the room in one step halves the cost of filling it
-                with suppress(OSError):
-                    os.posix_fallocate(file.fileno(), min(own)[0], max(own)[1] - min(own)[0])
-            for (name, offset, data), checksum in zip(pieces, checksums, strict=True):
-                file.seek(offset)
-                file.write(data.data)
-                if ARRAYS[name].axes[0] == "case":
-                    if len(data) < self._chunk_bytes(name):
-                        file.seek(offset + self._chunk_bytes(name))
-                    file.write(checksum)
+        placed = [(offset, data.data) for _, offset, data in pieces]
+        for (name, offset, _), checksum in zip(pieces, checksums, strict=True):
+            if ARRAYS[name].axes[0] == "case":
+                placed.append((offset + self._chunk_bytes(name), memoryview(checksum)))
+        runs = _adjoining(placed)
+        with self.data.open("r+b") as file, self._turn:
+            for offset, buffers in runs:
+                _write_run(file, offset, buffers)
         unsettled = self._unsettled[self._number(block)] = len(block.cases) - int(np.count_nonzero(results["settled"]))
         with self.journal.open("r+b") as journal:
             journal.seek(self._number(block) * _RECORD.size)
@@ -134,6 +131,32 @@ class Writer:
             for chunk in range(start // size, (stop - 1) // size + 1):
                 low, high = max(start, chunk * size), min(stop, (chunk + 1) * size)
                 yield name, self._skeleton.holes[name][chunk] + low - chunk * size, low - start, high - start
+
+
+def _adjoining(placed: list[tuple[int, memoryview]]) -> list[tuple[int, list[memoryview]]]:
+    """Pieces with their offsets, joined into runs that have no gap. A whole block's cases make one run."""
+    runs: list[tuple[int, list[memoryview]]] = []
+    end = -1
+    for offset, piece in sorted(placed, key=lambda each: each[0]):
+        if offset != end:
+            runs.append((offset, []))
+        runs[-1][1].append(piece)
+        end = offset + len(piece)
+    return runs
+
+
+def _write_run(file: BinaryIO, offset: int, pieces: list[memoryview]) -> None:
+    """In one call where the system has one, since after each call a thread must wait for Python's lock again."""
+    size = sum(map(len, pieces))
+    if size > RESERVED_BYTES and hasattr(os, "posix_fallocate"):  # reserving the room halves the cost of filling it
+        with suppress(OSError):
+            os.posix_fallocate(file.fileno(), offset, size)
+    end = offset + (os.pwritev(file.fileno(), pieces, offset) if hasattr(os, "pwritev") else 0)
+    for piece in pieces:  # whatever is left. If a full disk cut that call short, this raises the error
+        if offset + len(piece) > end:
+            file.seek(offset)
+            file.write(piece)
+        offset += len(piece)
 
 
 def _read(file: BinaryIO, offset: int, size: int) -> np.ndarray:

@@ -4,7 +4,6 @@ A condition that has converged keeps its guess and its EMFs, so the rounds that 
 same voltages again, bit for bit. No condition's result depends on those that it is solved with.
 """
 
-
 import numpy as np
 
 from ....package.arrays import Complex, Index
