@@ -215,11 +215,17 @@ TABLES = {
     "commands": commands,
 }
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+def print_tables(tables, description, faults_help):
+    """Those that the command line names."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; default: all")
-    parser.add_argument("--faults", type=int, default=200, help="on each feeder; five times as many on rural75")
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; default: all")
+    parser.add_argument("--faults", type=int, default=200, help=faults_help)
     args = parser.parse_args()
-    for table in args.tables or TABLES:
-        TABLES[table](args.data.resolve(), args.faults)
+    for table in args.tables or tables:
+        tables[table](args.data.resolve(), args.faults)
+
+
+if __name__ == "__main__":
+    print_tables(TABLES, __doc__, "on each feeder; five times as many on rural75")

@@ -6,14 +6,12 @@ DATA is the folder of outside data. OpenDSS solves the phasors, on networks that
 and the inverter models, come from our own solver, on networks drawn from the default uncertainty.
 """
 
-import argparse
 import time
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandapower
-from locate import FEEDERS, SAGS, primary_lines
+from locate import FEEDERS, SAGS, primary_lines, print_tables
 
 from faultsweep.feeders import read_feeder, rural75
 from faultsweep.learn import PROTECTION, locate
@@ -158,16 +156,36 @@ def fallen(data, count):
         show(f"{feeder.name}, source side, in a study of those", listed, truth)
 
 
-def studied(data, count):
-    header("what the study says, 0 to 10 Ω")
+def reactance(data, count):
+    header("a fault's own reactance, and 0 to 10 Ω")
+    rural, ckt7 = feeders(data)
+    listed = rural.study(reactance_ohm=between((0, 5)))
+    for most_ohm in (0, 0.5, 5):
+        truth = rural.solved(count, TYPES, (0, 10), reactance_ohm=(0, most_ohm))
+        show(f"rural75, up to {most_ohm} Ω, default study", rural.study(), truth)
+        show(f"rural75, up to {most_ohm} Ω, a study of 0 to 5 Ω", listed, truth)
+    show_with_sags("up to 2 Ω", ckt7, ckt7.solved(count, TYPES, (0.1, 10), reactance_ohm=(0, 2)))
+
+
+def cross_country(data, count):
+    header("cross-country, 0 to 10 Ω")
+    rural, ckt7 = feeders(data)
+    truth, listed = rural.solved(count, CROSS_COUNTRY, (0, 10)), rural.study(types=["all", *CROSS_COUNTRY])
+    show("rural75, default study", rural.study(), truth)
+    show("rural75, a study that lists them", listed, truth)
+    show("rural75, ordinary faults in that study", listed, rural.solved(count, TYPES, (0, 10)))
+    show_with_sags("default study", ckt7, ckt7.solved(count, CROSS_COUNTRY, (0.1, 10)))
+
+
+def show_with_sags(label, feeder, truth):
+    for kinds in (["phasors"], ["phasors", "sags"]):
+        table = table_of(truth, [feeder.meter], PROTECTION, np.random.default_rng(0), *kinds, services=feeder.services)
+        show(f"{feeder.name}, {label}, {' and '.join(kinds)}", feeder.study(), truth, table)
+
+
+def inverters(data, count):
+    header("inverters' models, 0 to 10 Ω")
     feeder, ohms = feeders(data)[0], (0, 10)
-    for name, types, ranges, keys in (
-        ("0 to 5 Ω of reactance", TYPES, {"reactance_ohm": (0, 5)}, {"reactance_ohm": between((0, 5))}),
-        ("cross-country", CROSS_COUNTRY, {}, {"types": ["all", *CROSS_COUNTRY]}),
-    ):
-        truth = feeder.solved(count // 2, types, ohms, **ranges)
-        show(f"rural75, {name}, left out of the study", feeder.study(), truth)
-        show(f"rural75, {name}, in the study", feeder.study(**keys), truth)
     net = rural75()
     for bus in net.bus.index[10::13]:
         pandapower.create_sgen(net, bus, p_mw=0.8, sn_mva=1.0, type="wye")
@@ -179,13 +197,15 @@ def studied(data, count):
             show(f"rural75 with 5 MVA of inverters, {model}, {label}", study, truth)
 
 
-TABLES = {"arcs": arcs, "high-impedance": high_impedance, "opens": opens, "fallen": fallen, "studied": studied}
+TABLES = {
+    "arcs": arcs,
+    "high-impedance": high_impedance,
+    "opens": opens,
+    "fallen": fallen,
+    "reactance": reactance,
+    "cross-country": cross_country,
+    "inverters": inverters,
+}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; default: all")
-    parser.add_argument("--faults", type=int, default=200, help="for each row; twice as many from OpenDSS on rural75")
-    args = parser.parse_args()
-    for table in args.tables or TABLES:
-        TABLES[table](args.data.resolve(), args.faults)
+    print_tables(TABLES, __doc__, "for each row; twice as many from OpenDSS on rural75")

@@ -10,7 +10,7 @@ from ...package.fault_types import BY_CODE, BY_NAME, FAULT_TYPES
 from ..location import CONFIDENCE
 from .evidence.readings import Event
 from .inference.posterior import Elsewhere, Posterior
-from .model.prior import Spans
+from .model.spans import Spans
 from .model.state import SwitchedFeeder
 from .stretches import Stretch, stretches_of
 

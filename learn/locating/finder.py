@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,9 +21,10 @@ from .inference.stages import combined
 from .inference.unsearched import doubting_unsearched
 from .model.ensemble import Ensemble
 from .model.ensembles import WIDE_SOURCE, Ensembles
-from .model.prior import BOLTED_SHARE, kinds_of, resistances_of, spans_of
+from .model.prior import BOLTED_SHARE, kinds_of, resistances_of
+from .model.spans import spans_of
 from .model.state import SwitchedFeeder
-from .screening import screened
+from .screening import screened, unscaled_current
 
 OUT_OF_RANGE = 1.2  # a fitted resistance this many times the study's greatest is worth a note
 BROKEN = (
@@ -33,6 +35,12 @@ NO_REACTANCE = (
     "The fault has next to no reactance of its own, like any arc or contact. To one meter a reactance reads as more "
     "line, so a fault that has one is nearer. `reactance_ohm` in a study's [faults] allows for it."
 )
+
+
+class _Stage(NamedTuple):
+    posterior: Posterior  # over all the switch states
+    notes: tuple[str, ...]  # of the likeliest state
+    feeder: SwitchedFeeder  # in that state
 
 
 class FaultFinder:
@@ -78,24 +86,18 @@ class FaultFinder:
         if not event.stages:
             return unanswered(event, self.feeders[0], self.spans)
         explainers = [each for each in explainers if _is_possible(event, each.ensembles.feeder)] or explainers
-        posteriors, notes, state = [], list(event.notes), 0
-        for number, readings in enumerate(event.stages):
-            by_state = [explainer.explain(readings) for explainer in explainers]
-            posterior, shares = Posterior.mixed([each.posterior for each in by_state], [1.0] * len(by_state))
-            posteriors.append(posterior)
-            if number == 0:
-                state = int(shares.argmax())
-                notes += by_state[state].notes
-        posterior, apart = combined(posteriors, self.spans)
-        notes += [
-            f"Fault stage {number + 1} seems to be at another place. This is the first one's." for number in apart
-        ]
+        stages = [_in_any_state(readings, explainers) for readings in event.stages]
+        _, notes, feeder = stages[0]
+        posterior, apart = combined([stage.posterior for stage in stages], self.spans)
+        notes += tuple(f"Fault stage {k + 1} seems to be at another place. This is the first one's." for k in apart)
         posterior, unsearched = doubting_unsearched(posterior, self.study, event.stages[0])
-        answer = answer_of(event, posterior, explainers[state].ensembles.feeder, self.spans, (*notes, *unsearched))
-        if answer.mass.sum() <= 0.5:
-            return answer
-        notes = (*answer.notes, *self._remarks(answer), *_overruled_type(answer))
-        return replace(answer, notes=notes, assumed=self._assumed(answer))
+        answer = answer_of(event, posterior, feeder, self.spans, (*event.notes, *notes, *unsearched))
+        if answer.mass.sum() > 0.5:
+            notes = (*answer.notes, *self._remarks(answer), *_overruled_type(answer))
+            return replace(answer, notes=notes, assumed=self._assumed(answer))
+        if answer.elsewhere.no_fault < 0.5 and (note := unscaled_current(event.stages[0], feeder)):
+            return unanswered(replace(event, stages=(), notes=(*event.notes, note)), feeder, self.spans)
+        return answer
 
     def _assumed(self, answer: Answer) -> tuple[str, ...]:
         readings = answer.event.stages[0]
@@ -113,6 +115,13 @@ class FaultFinder:
             arc = " and its arc" * bool(prior.most_arc_v)
             return [f"The resistance is above the study's {prior.most_ohm:g} Ω{arc}. The place allows for that."]
         return []
+
+
+def _in_any_state(readings: Readings, explainers: Sequence[Explainer]) -> _Stage:
+    by_state = [explainer.explain(readings) for explainer in explainers]
+    posterior, shares = Posterior.mixed([each.posterior for each in by_state], [1.0] * len(by_state))
+    likeliest = int(shares.argmax())
+    return _Stage(posterior, by_state[likeliest].notes, explainers[likeliest].ensembles.feeder)
 
 
 def _is_possible(event: Event, feeder: SwitchedFeeder) -> bool:

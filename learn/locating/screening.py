@@ -1,17 +1,23 @@
-"""Checks of an event's readings against the feeder, before any search."""
+"""Checks of the sizes of an event's readings against the feeder."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
+from ...simulate.solver.network.terms import evaluate
 from .evidence.readings import BEFORE, Event, Readings
 from .model.signals import Instrumented
+from .model.state import LIGHT_LOAD, SwitchedFeeder
 
 MOST_SAGS = 60  # in one event: half of them the deepest, and half spread over the rest
 HEALTHY_PU = (0.75, 1.3)  # the highest phase voltage before a fault
 LIVE_PU = (0.3, 2.0)  # and during one, at a meter that was dead before it
 DEAD_PU = 2e-4  # below this a voltage is noise, and not secondary volts or kilovolts
+# Of the model's load current: kiloamperes or secondary amperes lie between these. Less is an open breaker.
+UNSCALED_LOAD = (1e-4, 0.04)
+MOST_LOAD = 10.0  # likewise: no feeder carries more
+LEAST_LOAD_A = 1.0  # a meter with less in the model tells nothing of its ratio
 
 
 def screened(event: Event, instrumented: Instrumented) -> Event:
@@ -36,6 +42,24 @@ def screened(event: Event, instrumented: Instrumented) -> Event:
         if any(item.quantity not in BEFORE for item in thinned.items):
             stages.append(thinned)
     return replace(event, stages=tuple(stages), notes=tuple(notes))
+
+
+def unscaled_current(readings: Readings, feeder: SwitchedFeeder) -> str:
+    """A sentence, if a meter's current before the fault is no likely load. That counts only where no place fits, since
+    generation or a holiday can leave a feeder with next to none."""
+    for meter in readings.current_meters:
+        own = readings.where([item.at == meter and item.quantity == "i_pre" for item in readings.items])
+        if not own.items:
+            continue
+        terms = feeder.terms([feeder.instrumented.signals(item)[0] for item in own.items])
+        load_a = abs(evaluate(terms, feeder.light.y, feeder.light.v, len(own.items))).max() / LIGHT_LOAD
+        share = abs(own.values).max() / max(load_a, LEAST_LOAD_A)
+        if load_a > LEAST_LOAD_A and (UNSCALED_LOAD[0] < share < UNSCALED_LOAD[1] or share > MOST_LOAD):
+            return (
+                f'Before the fault, the current at "{meter}" reads {share:.2g} times the model\'s load. Expected '
+                "primary amperes: check the CT ratio, the unit, and which meter this is."
+            )
+    return ""
 
 
 def _voltages_pu(readings: Readings, instrumented: Instrumented) -> list[tuple[str, float, float]]:

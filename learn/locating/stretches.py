@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...package.arrays import Mask, Real
-from .model.prior import Spans
+from .model.spans import Spans
 from .model.state import SwitchedFeeder
 
 Point = tuple[float, float]

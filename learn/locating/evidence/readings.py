@@ -53,6 +53,10 @@ class Readings:
         kept = np.asarray(kept, bool)
         return replace(self, items=items, values=self.values[kept], errors=self.errors[kept])
 
+    def flags(self, quantity: str) -> Mask:
+        """Those of one of FLAGS, in order."""
+        return self.values[[item.quantity == quantity for item in self.items]].real > 0
+
     def current_change(self, meter: str) -> Complex:
         """(phase,): what the fault added to that meter's current phasors."""
         change_a = np.zeros(3, complex)

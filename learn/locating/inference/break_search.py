@@ -77,7 +77,7 @@ class BreakSearch(Search):
 
     rough_share = 0.25  # the load beyond a place is known far less well than the impedance up to it
     parameters_of = BreakParameters
-    shares_errors = False
+    drops_kinds_early = shares_errors = False
 
     def __init__(self, outlook: Outlook, readings: Readings, allowance: Allowance) -> None:
         super().__init__(outlook, readings, Allowance(unmodelled=allowance.unmodelled))

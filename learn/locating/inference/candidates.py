@@ -1,14 +1,17 @@
 """Candidates: a kind of fault on a span, with the numbers that are fitted to the readings."""
 
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ....package.arrays import Index, Mask, Real
 from ....package.fault_types import BY_CODE, NO_FAULT
+from ....simulate.solver.numerics.compiling import kernel
 from ....simulate.study.values import bounds
 from ..evidence.readings import Readings
 from ..model.boundary import supply_injection
+from ..model.ensemble import Injections
 from ..model.prediction import TrialFaults
 from .least_squares import DAMPING, FIRST_NUISANCE, POSITION, SEVERITY
 from .outlook import Outlook
@@ -54,34 +57,28 @@ class Parameters:
     own_deviations: tuple[float, ...] = ()  # of a subclass's further parameters, whose priors are normal about 0
 
     def __init__(self, outlook: Outlook, allowance: Allowance, readings: Readings) -> None:
-        kinds = outlook.kinds
         self._operated, self._spans = outlook.operated, outlook.ensembles.spans
-        self._code = np.append(kinds.code, NO_FAULT)
-        self._has_earth_leg = np.append(kinds.has_earth_leg, False)
-        self.boundary = outlook.boundary if allowance.boundary_pu else outlook.no_boundary
-        if meter := allowance.supply_meter:
-            change_a = readings.current_change(meter)
-            self.boundary = supply_injection(outlook.ensemble, meter, change_a, outlook.residuals.signals)
-        patterns = len(self.boundary.everywhere)
+        self._code = np.append(outlook.kinds.code, NO_FAULT)
+        self._has_earth_leg = np.append(outlook.kinds.has_earth_leg, False)
         self._through_ct = np.array(
             [i.is_current and i.at == allowance.ct_meter for i in outlook.residuals.items], bool
         )
-        self.ct_column = LEG + 1 if allowance.ct_meter else None
-        deviations = [LEG_DEVIATION] + [CT_RATIO_DEVIATION] * bool(allowance.ct_meter)
+        self.boundary = _boundary(outlook, allowance, readings)
         least_ohm, most_ohm = bounds(outlook.ensembles.faults.reactance_ohm)
         most_ohm = allowance.most_reactance_ohm or most_ohm
         self._reactance_ohm = (least_ohm + most_ohm) / 2
-        self._reactance_column = FIRST_NUISANCE + len(deviations) if most_ohm > least_ohm else None
-        deviations += [REACTANCE_DEVIATION * (most_ohm - least_ohm)] * (most_ohm > least_ohm)
-        self.own_columns = slice(
-            len(deviations) + FIRST_NUISANCE, len(deviations) + FIRST_NUISANCE + len(self.own_deviations)
-        )
-        deviations += self.own_deviations
-        self._first_amount = FIRST_NUISANCE + len(deviations)
-        deviations += [SUPPLY_DEVIATION if allowance.supply_meter else allowance.boundary_pu] * (2 * patterns)
-        self.precision = np.array([DAMPING, DAMPING, *(1 / np.array(deviations) ** 2)])
+
+        # The priors of the columns after LEG, as standard deviations. An injection has a real and an imaginary part.
+        of_ratio = [CT_RATIO_DEVIATION] if allowance.ct_meter else []
+        of_reactance = [REACTANCE_DEVIATION * (most_ohm - least_ohm)] if most_ohm > least_ohm else []
+        of_injection = SUPPLY_DEVIATION if allowance.supply_meter else allowance.boundary_pu
+        groups = [of_ratio, self.own_deviations, of_reactance, [of_injection] * 2 * len(self.boundary.everywhere)]
+        starts = list(accumulate(map(len, groups), initial=LEG + 1))
+        self.ct_column = starts[0] if of_ratio else None
+        self.own_columns, self._logarithms = slice(starts[1], starts[2]), range(starts[0], starts[2])
+        self._reactance_columns, self._amount_columns = slice(starts[2], starts[3]), slice(starts[3], starts[4])
+        self.precision = np.array([DAMPING, DAMPING, *(each**-2 for each in chain([LEG_DEVIATION], *groups))])
         self.count = len(self.precision)
-        self._logarithms = [LEG + 1] * bool(allowance.ct_meter) + list(range(self.count)[self.own_columns])
 
     def first_guess(self, span: Index, kind: Index) -> Candidates:
         parameters = np.zeros((len(span), self.count))
@@ -92,7 +89,7 @@ class Parameters:
     def moved_to(self, fitted: Candidates, span: Index) -> Candidates:
         """The same faults, through the same resistances, at the middle of other spans."""
         moved = Candidates(span, fitted.kind, fitted.parameters.copy())
-        ohms = _ohms(self.loop_ohm(fitted), fitted.parameters[:, SEVERITY])
+        ohms = self.loop_ohm(fitted) * (1 / fitted.parameters[:, SEVERITY] - 1)
         moved.parameters[:, POSITION] = 0.5
         moved.parameters[:, SEVERITY] = 1 / (1 + ohms / self.loop_ohm(moved))
         return moved
@@ -107,24 +104,21 @@ class Parameters:
         return np.where(single, operated.earth_loop_ohm[span], operated.phase_loop_ohm[span])
 
     def faults(self, candidates: Candidates) -> TrialFaults:
-        spans, span, parameters = self._spans, candidates.span, candidates.parameters
-        loop_ohm = self.loop_ohm(candidates)
-        leg = _ohms(1.0, parameters[:, LEG])
-        beyond = spans.upstream[span]
-        to_earth = self._has_earth_leg[candidates.kind] & ~beyond
-        codes = self.codes(candidates)
-        own_ohm = self._reactance_ohm + (parameters[:, self._reactance_column] if self._reactance_column else 0)
-        series_ohm = np.zeros((len(span), 3), complex)
-        series_ohm.imag = (leg * beyond * loop_ohm + own_ohm * _REACTANCE_SHARE[codes])[:, None]
-        return TrialFaults(
+        spans, (span, kind, parameters) = self._spans, candidates
+        faults = TrialFaults(
             site=spans.site[span],
-            fault_type=codes,
-            position=spans.start[span] + parameters[:, POSITION] * (spans.end[span] - spans.start[span]),
-            resistance_ohm=_ohms(loop_ohm, parameters[:, SEVERITY]),
-            earth_resistance_ohm=leg * to_earth * self._operated.earth_loop_ohm[span],
-            series_ohm=series_ohm,
-            amounts=parameters[:, self._first_amount :].copy().view(complex),
+            fault_type=self.codes(candidates),
+            position=np.empty(len(span)),
+            resistance_ohm=np.empty(len(span)),
+            earth_resistance_ohm=np.zeros(len(span)),
+            series_ohm=np.empty((len(span), 3), complex),
+            amounts=parameters[:, self._amount_columns].copy().view(complex),
         )
+        reactance_ohm = self._reactance_ohm + parameters[:, self._reactance_columns].sum(axis=1)
+        by_span = spans.start, spans.end, spans.upstream, self._operated.earth_loop_ohm
+        has_earth_leg = self._has_earth_leg[kind]
+        _fill_faults(span, parameters, has_earth_leg, self.loop_ohm(candidates), reactance_ohm, *by_span, faults)
+        return faults
 
     def gains(self, candidates: Candidates) -> Real:
         """(row, item): what each reading is multiplied by."""
@@ -150,11 +144,42 @@ class Parameters:
     def bounded(self, moved: Real, previous: Real) -> Real:
         """One step may not take a severity down by more than ten times, since the slopes were for where it stood."""
         moved[:, SEVERITY] = np.maximum(moved[:, SEVERITY], previous[:, SEVERITY] / 10)
-        moved[:, LEG] = np.clip(moved[:, LEG], np.maximum(previous[:, LEG] / 4, LEAST_LEG), MOST_LEG)
+        least_leg = np.maximum(previous[:, LEG] / 4, LEAST_LEG)
+        moved[:, LEG] = np.minimum(np.maximum(moved[:, LEG], least_leg), MOST_LEG)
         for column in self._logarithms:
             moved[:, column] = np.clip(moved[:, column], previous[:, column] - 1, previous[:, column] + 1)
         return moved
 
 
-def _ohms(loop_ohm: Real | float, severity: Real) -> Real:
-    return loop_ohm * (1 - severity) / severity
+def _boundary(outlook: Outlook, allowance: Allowance, readings: Readings) -> Injections:
+    if meter := allowance.supply_meter:
+        return supply_injection(outlook.ensemble, meter, readings.current_change(meter), outlook.residuals.signals)
+    return outlook.boundary if allowance.boundary_pu else outlook.no_boundary
+
+
+@kernel
+def _fill_faults(
+    spans: Index,
+    parameters: Real,
+    has_earth_leg: Mask,
+    loop_ohm: Real,
+    reactance_ohm: Real,
+    start: Real,
+    end: Real,
+    is_upstream: Mask,
+    earth_loop_ohm: Real,
+    faults: TrialFaults,
+) -> None:
+    """The arrays from `start` on are by span, and those before by row. R = |Z|·(1 / severity - 1)."""
+    for row in range(len(spans)):
+        span = spans[row]
+        faults.position[row] = start[span] + parameters[row, POSITION] * (end[span] - start[span])
+        faults.resistance_ohm[row] = loop_ohm[row] * (1 / parameters[row, SEVERITY] - 1)
+        leg_share = 1 / parameters[row, LEG] - 1
+        series_ohm = reactance_ohm[row] * _REACTANCE_SHARE[faults.fault_type[row]]
+        if is_upstream[span]:
+            series_ohm += leg_share * loop_ohm[row]
+        elif has_earth_leg[row]:
+            faults.earth_resistance_ohm[row] = leg_share * earth_loop_ohm[span]
+        for phase in range(3):
+            faults.series_ohm[row, phase] = 1j * series_ohm

@@ -35,6 +35,7 @@ LEAST_WRONG_RATIO, GROSS_RATIO = 0.03, 0.3  # in the log; less than the first is
 WORTH_A_NOTE = 0.2  # the probability of an explanation
 BETTER_WIRED = 0.7  # a mistake in the wiring is tried if it leaves less than this share of the rough χ²
 CONTRADICTION = 9.0  # χ² for each degree of freedom, from which meters may be said to disagree
+FEWEST_FOR_A_RATIO = 4  # readings: any ratio fits a relay's three currents alone
 MOST_METERS_TRIED = 6
 MOST_WIRINGS_FITTED = 3  # of the mistakes that fit best at a first look
 FALLEN_FACTOR = 20.0  # a conductor that lies on the ground has this many times the resistance of a flashover
@@ -126,7 +127,11 @@ class Explainer:
     def _wrong_ratio_or_supply(
         self, as_described: Posterior, test: RatioTest | None, readings: Readings, usual: Allowance
     ) -> list[Explanation]:
-        if test is None or len(readings.items) <= 3 or not (test.score > CT_SCORE or as_described.fits_poorly):
+        if (
+            test is None
+            or len(readings.items) < FEWEST_FOR_A_RATIO
+            or not (test.score > CT_SCORE or as_described.fits_poorly)
+        ):
             return []
         found = [self._with_wrong_ratio(readings, usual, test.meter)]
         # To one meter, a wrong ratio and a wrong supply look much alike.

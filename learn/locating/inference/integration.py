@@ -11,6 +11,7 @@ from .least_squares import Misfit
 
 REACH = 4.0  # standard deviations, either way from the best fit
 ARC_MARGIN = 1.25  # the legs of one fault carry unequal currents, and those are known only roughly
+NEGLIGIBLE_PEAK = 1e-12
 SEVERITY_STEPS = 10
 MOST_POSITION_STEPS = 10
 
@@ -54,11 +55,14 @@ def _share_below(prior: ResistancePrior, ohms: float) -> float:
     return prior.study_share * studied + (1 - prior.study_share) * anything
 
 
-def integrate(misfit: Misfit, inflation: float, loop_ohm: Real, prior: ResistancePrior, cells: int) -> Real:
-    """(row, cell): ∫∫ exp(-(χ² - bounded) / (2·inflation))·prior(R) dR dp, with p from 0 to 1 over all the cells."""
+def integrate(misfit: Misfit, inflation: float, peak: Real, loop_ohm: Real, prior: ResistancePrior, cells: int) -> Real:
+    """(row, cell): peak·∫∫ exp(-(χ² - bounded) / (2·inflation))·prior(R) dR dp, with p from 0 to 1 over all the cells.
+
+    `peak` (row,) is at most 1. A row gives 0 where that is negligible, or its fit is not a number.
+    """
     result = np.zeros((len(loop_ohm), cells))
-    _integrate(misfit, inflation, loop_ohm, prior, result)
-    return result
+    _integrate(misfit, inflation, peak, loop_ohm, prior, result)
+    return np.fmax(result, 0)
 
 
 @inlined
@@ -83,9 +87,13 @@ def _over_resistance(
 
 
 @kernel
-def _integrate(misfit: Misfit, inflation: float, loop_ohm: Real, prior: ResistancePrior, result: Real) -> None:
+def _integrate(
+    misfit: Misfit, inflation: float, peak: Real, loop_ohm: Real, prior: ResistancePrior, result: Real
+) -> None:
     cells = result.shape[1]
     for row in range(len(result)):
+        if not peak[row] > NEGLIGIBLE_PEAK:
+            continue
         centre, curvature = misfit.position[row], misfit.position_curvature[row]
         gap = misfit.bounded[row] - misfit.least[row]
         reach = math.sqrt((gap + REACH**2 * inflation) / curvature)
@@ -100,6 +108,10 @@ def _integrate(misfit: Misfit, inflation: float, loop_ohm: Real, prior: Resistan
                 along = low + (k + 0.5) * width - centre
                 severity = misfit.severity[row] + misfit.slope[row] * along
                 excess = curvature * along**2 - gap
-                result[row, cell] += width * _over_resistance(
-                    excess, severity, misfit.severity_curvature[row], inflation, loop_ohm[row], prior
+                result[row, cell] += (
+                    peak[row]
+                    * width
+                    * _over_resistance(
+                        excess, severity, misfit.severity_curvature[row], inflation, loop_ohm[row], prior
+                    )
                 )

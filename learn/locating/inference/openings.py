@@ -18,8 +18,8 @@ from ....simulate.solver.protection.timing import LAST_SHOT, TripSettings, times
 from ..evidence.readings import NO_PHASE, Item, Readings
 from ..model.ensemble import Ensemble
 from ..model.prediction import TrialFaults, predict_plainly
-from ..model.prior import Spans
 from ..model.signals import monitored_signals
+from ..model.spans import Spans
 from ..model.state import SwitchedFeeder
 from .integration import ResistancePrior
 

@@ -1,5 +1,6 @@
 """Bayes' rule: from the fits to the probability of each cell of line, and of each way of being somewhere else."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -8,9 +9,11 @@ import numpy as np
 
 from ....package.arrays import Index, Real
 from ..evidence.readings import Readings
+from ..model.prediction import TrialFaults
 from ..model.prior import given_report
+from .candidates import Candidates
 from .integration import ResistancePrior, integrate
-from .least_squares import POSITION
+from .least_squares import POSITION, Misfit
 from .search import Search
 
 # The likelihood has heavy tails: now and then every error is several times its size. The larger that multiple, the
@@ -19,7 +22,7 @@ ERROR_MULTIPLE = np.array([1.0, 1.5, 2.3, 3.5, 5.5, 10.0, 30.0, 300.0])
 HOW_OFTEN = np.array([0.85, 0.09, 0.035, 0.014, 0.006, 0.003, 0.001, 0.001])
 UNEXPLAINED = np.array([0.0, 0.0, 0.02, 0.15, 0.5, 0.95, 1.0, 1.0])
 NEGLIGIBLE = 7.0  # in the logarithm: a multiple this much less likely than another is left out
-STRAIN = 2.0  # in χ²
+STRAIN = 1.0  # in standard deviations of χ²
 NO_FAULT_WEIGHT = 0.2  # beside 1 for all the types on all the lines
 KNOWN_FAULT = 1e-3  # that weight is multiplied by this, where the user knows that there was a fault
 DOUBTED = 0.03  # the odds of being on these lines are multiplied by this, where the waves show no fault ahead
@@ -60,12 +63,12 @@ class Posterior:
     @property
     def fits_poorly(self) -> bool:
         """χ² lies some four standard deviations above its mean."""
-        return self.chi_squared > self.freedom + 4 * np.sqrt(2 * self.freedom) + 4
+        return self.chi_squared > self.freedom + 4 * math.sqrt(2 * self.freedom) + 4
 
     @property
     def is_strained(self) -> bool:
         """χ² lies far enough above its mean for a rarer kind of fault to be worth trying."""
-        return self.chi_squared > self.freedom + STRAIN
+        return self.chi_squared > self.freedom + STRAIN * math.sqrt(2 * self.freedom)
 
     def doubted(self, share: float) -> Self:
         """With this share of every probability given up, as unexplained."""
@@ -98,77 +101,90 @@ class Posterior:
 
 
 def posterior_of(search: Search, readings: Readings, resistances: ResistancePrior) -> Posterior:
-    outlook, meaning = search.outlook, search.parameters
-    spans, layout = outlook.ensembles.spans, outlook.residuals
+    meaning, spans, layout = search.parameters, search.outlook.ensembles.spans, search.outlook.residuals
     candidates, misfit, log_determinant = search.fit()
     faults = meaning.faults(candidates)
-    is_fault = candidates.kind >= 0
-    inside = is_fault & spans.inside[candidates.span]
+    fault_a = abs(search.predict(faults)[1][:, 0]).max(axis=1)
+    chi_squared = np.fmin(misfit.bounded, np.inf)  # NaN is as bad as can be
+    log_weight = _log_prior(search, candidates, readings) + misfit.log_occam - log_determinant
+    log_weight += _log_likelihood_of_flags(search, faults, readings, resistances)
 
+    if (fault_a > 0).any():
+        resistances = resistances.with_arcs(fault_a[np.where(fault_a > 0, chi_squared, np.inf).argmin()])
+    readings_left = layout.count - layout.count_before - layout.free_references - misfit.fitted
+    mass, unexplained, log_evidence = _integrated(
+        misfit, log_weight, readings_left, meaning.loop_ohm(candidates), resistances, spans.cells
+    )
+
+    is_fault, by_row = candidates.kind >= 0, mass.sum(axis=1)
+    inside, upstream = is_fault & spans.inside[candidates.span], is_fault & spans.upstream[candidates.span]
+    by_span = np.zeros((len(spans), spans.cells))
+    np.add.at(by_span, candidates.span[inside], mass[inside])
+    outside = is_fault & ~inside & ~upstream
+    position = candidates.parameters[:, POSITION]
+    fits = BestFits(by_row, candidates.span, faults.fault_type, position, faults.resistance_ohm, fault_a)
+    best = int(chi_squared.argmin())
+    likeliest = int(by_row.argmax()) if by_row.any() else best
+    log_ratio = 0.0 if meaning.ct_column is None else candidates.parameters[likeliest, meaning.ct_column]
+    return Posterior(
+        mass=by_span,
+        elsewhere=Elsewhere(by_row @ upstream, by_row @ outside, by_row @ ~is_fault, unexplained),
+        fits=BestFits._make(array[inside] for array in fits),
+        log_evidence=log_evidence,
+        chi_squared=float(chi_squared[best]),
+        freedom=max(float(readings_left[best]) - 2, 1.0),
+        fault_type=int(faults.fault_type[likeliest]),
+        is_weighed=layout.count > layout.count_before,
+        ct_ratio=math.exp(log_ratio),
+    )
+
+
+def _log_prior(search: Search, candidates: Candidates, readings: Readings) -> Real:
+    """(row,): by each one's place and kind."""
+    outlook, layout = search.outlook, search.outlook.residuals
+    is_fault = candidates.kind >= 0
     of_kind = given_report(outlook.kinds, readings.reported_type)
     weight = outlook.trials.weight[candidates.span] * of_kind[candidates.kind]
     # Whoever reads the indicators alone, or gives a relay's type, knows already that there was a fault.
     is_known = readings.reported_type or (layout.count == layout.count_before and not readings.doubted)
     weight[~is_fault] = NO_FAULT_WEIGHT * (KNOWN_FAULT if is_known else 1)
-    weight[inside] *= DOUBTED if readings.doubted else 1
-    tripped = readings.values[[item.quantity == "indicator" for item in readings.items]].real > 0
+    if readings.doubted:
+        weight[is_fault & outlook.ensembles.spans.inside[candidates.span]] *= DOUBTED
+    return np.log(weight)
+
+
+def _log_likelihood_of_flags(
+    search: Search, faults: TrialFaults, readings: Readings, resistances: ResistancePrior
+) -> Real | float:
+    """(row,): of the indicators, and of the devices that opened."""
+    outlook, layout = search.outlook, search.outlook.residuals
+    if not outlook.is_flag.any():
+        return 0.0
     shunt = search.as_shunt(faults)
-    log_weight = np.log(weight) + outlook.indicators.log_likelihood(tripped, shunt) + misfit.log_occam - log_determinant
+    log_likelihood = outlook.indicators.log_likelihood(readings.flags("indicator"), shunt)
     if outlook.openings:
-        opened = readings.values[[item.quantity == "opened" for item in readings.items]].real > 0
         unfitted = resistances if layout.count == layout.count_before else None
-        log_weight += outlook.openings.log_likelihood(opened, shunt, unfitted)
+        log_likelihood += outlook.openings.log_likelihood(readings.flags("opened"), shunt, unfitted)
+    return log_likelihood
 
-    _, amperes = search.predict(faults)
-    fault_a = abs(amperes[:, 0]).max(axis=1)
-    best = int(np.nanargmin(misfit.bounded))
-    if (fault_a > 0).any():
-        resistances = resistances.with_arcs(fault_a[np.nanargmin(np.where(fault_a > 0, misfit.bounded, np.inf))])
 
-    # The normal density is exp(-χ² / 2m²) / (mⁿ·√det), for n readings with errors m times their size.
-    readings_left = layout.count - layout.count_before - layout.free_references - misfit.fitted
+def _integrated(
+    misfit: Misfit, log_weight: Real, readings_left: Real, loop_ohm: Real, resistances: ResistancePrior, cells: int
+) -> tuple[Real, float, float]:
+    """Over the resistance and the size of the errors: the probability of each (row, cell), that of none of them, and
+    the logarithm of the evidence.
+
+    The normal density is exp(-χ² / 2m²) / (mⁿ·√det), for n readings with errors m times their size.
+    """
     multiple = ERROR_MULTIPLE[:, None]
-    log_peak = (
-        np.log(HOW_OFTEN)[:, None] + log_weight - readings_left * np.log(multiple) - misfit.bounded / (2 * multiple**2)
-    )
-    log_peak = np.nan_to_num(log_peak, nan=-np.inf, neginf=-np.inf)
+    log_density = -misfit.bounded / (2 * multiple**2) - readings_left * np.log(multiple)
+    log_peak = np.fmax(np.log(HOW_OFTEN)[:, None] + log_weight + log_density, -np.inf)  # NaN is as bad as can be
     reach = log_peak.max(axis=1) + np.log(ERROR_MULTIPLE) * min(2, readings_left.max())
-    top, loop_ohm = log_peak.max(), meaning.loop_ohm(candidates)
-    mass, unexplained = np.zeros((len(weight), spans.cells)), 0.0
+    top = log_peak.max()
+    mass, unexplained = np.zeros((len(log_weight), cells)), 1e-300
     for k in np.flatnonzero(reach > reach.max() - NEGLIGIBLE):
-        integral = integrate(misfit, ERROR_MULTIPLE[k] ** 2, loop_ohm, resistances, spans.cells)
-        own = np.nan_to_num(integral) * np.exp(log_peak[k] - top)[:, None]
+        own = integrate(misfit, ERROR_MULTIPLE[k] ** 2, np.exp(log_peak[k] - top), loop_ohm, resistances, cells)
         mass += own * (1 - UNEXPLAINED[k])
         unexplained += own.sum() * UNEXPLAINED[k]
-    unexplained = max(unexplained, 1e-300)
     total = mass.sum() + unexplained
-    mass /= total
-
-    by_row = mass.sum(axis=1)
-    by_span = np.zeros((len(spans), spans.cells))
-    np.add.at(by_span, candidates.span[inside], mass[inside])
-    upstream = is_fault & spans.upstream[candidates.span]
-    outside = is_fault & ~inside & ~upstream
-    elsewhere = Elsewhere(by_row[upstream].sum(), by_row[outside].sum(), by_row[~is_fault].sum(), unexplained / total)
-    fits = BestFits(
-        by_row,
-        candidates.span,
-        faults.fault_type,
-        candidates.parameters[:, POSITION],
-        faults.resistance_ohm,
-        fault_a,
-    )
-    likeliest = int(by_row.argmax()) if by_row.any() else best
-    return Posterior(
-        mass=by_span,
-        elsewhere=elsewhere,
-        fits=BestFits._make(array[inside] for array in fits),
-        log_evidence=float(top + np.log(total)),
-        chi_squared=float(misfit.bounded[best]),
-        freedom=max(float(readings_left[best]) - 2, 1.0),
-        fault_type=int(faults.fault_type[likeliest]),
-        is_weighed=layout.count > layout.count_before,
-        ct_ratio=1.0
-        if meaning.ct_column is None
-        else float(np.exp(candidates.parameters[likeliest, meaning.ct_column])),
-    )
+    return mass / total, unexplained / total, float(top + np.log(total))

@@ -19,6 +19,7 @@ from .unmodelled import unmodelled_covariance
 PILOT_STEPS, ROUGH_STEPS = 3, 2
 EXTRA_STEPS = 4  # where grids are free, and the first guess is far out; half as many for a ratio or a supply
 KIND_MARGIN = (3.0, 40.0)  # a kind is kept if its χ² is within this multiple of the least, and this much more
+FIRST_KIND_MARGIN = (5.0, 100.0)  # likewise after one step, which is enough to tell the wrong phases
 SPAN_MARGIN = (2.0, 16.0)  # and a candidate
 EXACTING_ROUNDS = 3
 CLOSE_MARGIN = (30.0, 400.0)  # between those rounds
@@ -38,6 +39,7 @@ class Search:
 
     rough_share = 0.08  # of the change that the fault made in a reading: the rough fit takes the model to be so far out
     parameters_of = Parameters
+    drops_kinds_early = True
     shares_errors = True  # between candidates that are alike
 
     def __init__(self, outlook: Outlook, readings: Readings, allowance: Allowance) -> None:
@@ -53,6 +55,7 @@ class Search:
         self._before = outlook.residuals.count_before
         cholesky, offset, self._chi_squared_before = rough_errors(outlook, self.measured, self.rough_share)
         self._rough = Errors(cholesky, offset[None])
+        self._has_current_phasors = readings.has_current_phasors
         self._best: BestFit | None = None
 
     def fit(self) -> Fits:
@@ -82,7 +85,12 @@ class Search:
     def pilots(self) -> tuple[Candidates, Real]:
         """Each kind's best rough fit on a few spans from near to far, and its χ²."""
         guess = self.parameters.first_guess(*self.outlook.trials.pilots)
-        fitted, misfit, _ = self._fitter.iterate(guess, PILOT_STEPS + self._extra_steps, self._rough)
+        fitted, misfit, _ = self._fitter.iterate(guess, 1 + self._extra_steps, self._rough)
+        if self.drops_kinds_early and self._has_current_phasors:  # those are nearly linear in the severity
+            is_hopeful = np.zeros(len(self.outlook.kinds.code), bool)
+            is_hopeful[fitted.kind[within(misfit.least, FIRST_KIND_MARGIN)]] = True
+            fitted = fitted.take(is_hopeful[fitted.kind])
+        fitted, misfit, _ = self._fitter.iterate(fitted, PILOT_STEPS - 1, self._rough)
         # Between the pilots the fault could be anywhere, so the bound on the position is lifted by half.
         chi_squared = np.fmin((misfit.bounded + misfit.least) / 2, np.inf)  # NaN is as bad as can be
         order = np.lexsort((chi_squared, fitted.kind))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.prior import Spans
+from ..model.spans import Spans
 from .posterior import Posterior
 
 SAME_PLACE = 0.9  # how often a later stage is where the first was

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from ..evidence.readings import BEFORE, Item, Readings
 from .breaks import Breaks
 from .conditions import MemberConditions, load_spread
 from .ensemble import Ensemble
-from .prior import Spans, break_kinds_of
+from .prior import break_kinds_of
 from .reserves import reserves_of, support_gain
 from .responses import Fineness, Responses
+from .spans import Spans
 from .state import SwitchedFeeder
 from .state_estimate import StateEstimator
 
@@ -88,6 +90,7 @@ class Ensembles:
         self.faults, self.support_gain = study.faults, support_gain(study.faults)
         self._estimators: dict[tuple[Item, ...], StateEstimator] = {}
         self.break_kinds = break_kinds_of(study)
+        self._keys: WeakKeyDictionary[Readings, tuple] = WeakKeyDictionary()
         self._kept: dict[Hashable, Operated] = {}
 
     @cached_property
@@ -96,6 +99,11 @@ class Ensembles:
 
     def key(self, readings: Readings) -> tuple:
         """Equal for events that share an ensemble. Keys can be sorted."""
+        if readings not in self._keys:
+            self._keys[readings] = self._key(readings)
+        return self._keys[readings]
+
+    def _key(self, readings: Readings) -> tuple:
         items = _before(readings.items)
         values = readings.values[: len(items)]
         frequency_hz = FREQUENCY_STEP_HZ * round((readings.frequency_hz or 0) / FREQUENCY_STEP_HZ)

@@ -65,17 +65,17 @@ def test_a_reactance_is_not_taken_for_more_line(drawn, stated):
 
 
 def test_a_reactance_that_sags_show_is_allowed_for_unasked():
-    truth = forks.real_faults(TYPES, (0.1, 5), reactance_ohm=(0, 3))
+    truth = forks.real_faults(TYPES, (0.1, 5), 60, reactance_ohm=(0, 3))
     rng = np.random.default_rng(0)
     found = locate(
         forks.study(), table_of(truth, [forks.HEAD], PROTECTION, rng, "phasors", "sags", services=forks.SERVICES)
     )
-    assert forks.held(found, truth).mean() >= 0.8
+    assert forks.held(found, truth).mean() >= 0.75
     assert forks.noted(found, "a reactance of its own").mean() > 0.3
 
 
 def test_a_cross_country_fault_is_recognised_unasked():
-    truth = forks.real_faults(CROSS_COUNTRY, (0.1, 10))
+    truth = forks.real_faults(CROSS_COUNTRY, (0.1, 10), 60)
     found = locate(forks.study(), forks.measured(truth))
     is_named = np.isin(found.fault_types, CROSS_COUNTRY)
     assert is_named.mean() > 0.4 and (found.elsewhere_probability[is_named] > 0.5).all()

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from learn.forked import FEEDER
 from validation.as_built import faults_on_script, table_of
 from validation.real_faults import LOAD_SIDE, OPEN, SOURCE_SIDE, RealFault
 
 from faultsweep.cli.main import main
 from faultsweep.learn import PROTECTION, locate
 from faultsweep.learn.locating.inference import explanations
+from faultsweep.simulate import make_study
 from learn.locating import forks
 
 RECORD = Path(__file__).parents[2] / "records/cases/broken_conductor.cfg"
@@ -41,16 +41,15 @@ def test_sags_alone_place_one():
     assert np.isin(found.fault_types, OPEN).mean() > 0.7  # with every service dead, a bolted fault is likelier
 
 
-def test_sags_that_are_fed_back_are_not_taken_for_a_short_circuit(tmp_path):
-    """A load between phases holds an open one at about half its voltage."""
-    feeder = tmp_path / "delta.dss"
-    feeder.write_text(f"{FEEDER.read_text()}\nNew Load.motors bus1=n2 kv=12.47 conn=delta kw=2500 kvar=900\n")
-    trunk = {"line.trunk1": 3, "line.trunk2": 1}
-    truth = faults_on_script(
-        feeder, [forks.HEAD], trunk, 20, (0, 1), services=forks.SERVICES, types=OPEN[:3], real=RealFault()
-    )
-    found = locate(feeder, table_of(truth, [], PROTECTION, np.random.default_rng(0), "sags", services=forks.SERVICES))
-    assert forks.held(found, truth).mean() >= 0.85
+def test_sags_that_are_fed_back_are_not_taken_for_a_short_circuit(data):
+    """ckt7's loads between phases hold an open one at 0.3 to 0.45 pu, much as a two-phase earth fault would."""
+    script, rng = data / "opendss/ckt7/Master_ckt7.dss", np.random.default_rng(0)
+    study = make_study(script)
+    customers = sorted({study.circuit.buses[load.terminals[0].bus].name for load in study.circuit.devices})
+    services, keys = list(rng.choice(customers, 20, replace=False)), {"types": OPEN[:3], "real": RealFault()}
+    truth = faults_on_script(script, ["line.333"], {"line.157109": 1}, 5, (0, 1), services=services, **keys)
+    found = locate(script, table_of(truth, [], PROTECTION, rng, "sags", services=services))
+    assert (found.fault_types == truth.fault_type).all()
 
 
 def test_a_load_side_on_the_ground_is_placed_as_an_open_conductor():

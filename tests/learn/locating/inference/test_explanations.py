@@ -43,6 +43,13 @@ def test_secondary_volts_get_no_place():
     assert (found.elsewhere_probability == 1).all()
 
 
+@pytest.mark.parametrize("ratio", [120, 1000])
+def test_secondary_amperes_and_kiloamperes_are_not_called_another_feeder_s_fault(ratio):
+    found = locate(study(), changed(measured(faults())[:3], amperes=lambda i: i / ratio))
+    assert noted(found, "Expected primary amperes").all()
+    assert (found.elsewhere_probability == 1).all() and found.unfamiliar.all()
+
+
 def test_meters_that_saw_different_events_get_no_place():
     truth = faults(60, (HEAD, SOUTH))
     differ = np.flatnonzero(truth.fault_type != np.roll(truth.fault_type, 1))[:10]
