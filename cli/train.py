@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         lines.append("The model knows only these conditions. For use on real events, vary [conditions] in the study.")
     if args.kind == "locator" and not model.allows_for_errors:
         lines.append(
-            "It makes no allowance for errors in the feeder's data and its readings, so diagnose will state no "
+            "It has not learned the errors of a real feeder's data and readings, so diagnose will state no "
             "probability from it. Give the study [uncertainty] and 20 or more conditions, or use faultsweep locate."
         )
     show(args, result, "\n".join(lines + assumed(model.assumptions)))
