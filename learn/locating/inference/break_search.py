@@ -11,14 +11,14 @@ from .candidates import Allowance, Candidates, Parameters
 from .outlook import Outlook
 from .posterior import Posterior
 from .residuals import SAG
-from .search import ROUGH_STEPS, SPAN_MARGIN, Fits, Search, within
+from .search import ROUGH_STEPS, Fits, Search, within
 
 # The break's equations keep each load's impedance. These standard deviations are for all that they leave out.
 SPARED_LOADS = 0.02  # of the greatest change at a meter: the loads before the break see their voltage rise
 BACK_FED_LOADS = 0.5  # of a lesser change: it comes of loads between phases, which are left with part of their voltage
 OWN_SAG_SHARE = 0.15  # of those two, in each sag on its own: the rest moves all the sags together
 INVERTERS_BEYOND = 0.6  # of their current: they may stop, or rise to their limit
-FIRST_MARGIN = (3.0, 40.0)  # as SPAN_MARGIN, after the first step
+FIRST_MARGIN, ROUGH_MARGIN = (3.0, 40.0), (2.0, 16.0)  # as search.SPAN_MARGIN: after one step, and after the rest
 ROUGH_FIT = 1.5  # χ² for each reading
 LOST_SHARE = 0.03  # of a current before the fault: a fall of this much may be load that was lost
 DEAD_SAG_PU = 0.05  # a service with less may have been cut off
@@ -89,7 +89,7 @@ class BreakSearch(Search):
         pilots, _ = self.pilots()  # for the resistances alone
         span, which = np.nonzero(self.outlook.trials.possible[:, pilots.kind])
         candidates = self.parameters.moved_to(pilots.take(which), span)
-        for steps, margin in ((1, FIRST_MARGIN), (ROUGH_STEPS, SPAN_MARGIN)):
+        for steps, margin in ((1, FIRST_MARGIN), (ROUGH_STEPS, ROUGH_MARGIN)):
             candidates, misfit, _ = self._fitter.iterate(candidates, steps, self._rough)
             candidates = candidates.take(within(misfit.bounded, margin))
         return self._fit_closely(candidates)
