@@ -22,6 +22,7 @@ class FlowTables(NamedTuple):
     held_of_level: Complex  # (branch,): y_held is this share of the load level times that admittance,
     held_of_own: Complex  # and this share of the one that it has in the condition
     holds_own: bool  # any of those shares is not 0
+    may_stop_early: bool  # at the looser tolerance of iteration.py
     sources: SourceTable
     norton_terms: Terms  # the current that each EMF injects at each node; its columns count the EMFs
     rated_emf: Complex  # (EMF,), in volts

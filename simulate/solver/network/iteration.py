@@ -108,9 +108,7 @@ def _solve_groups(
             change_squared, weight = _compare(branches, first, emf_change_squared, result, work)
 
             is_active &= change_squared + weight * weight < np.inf  # one that has diverged is given up
-            may_stop_early = (
-                round_number > 2 and not tables.holds_own
-            )  # a loose neutral creeps, whatever one round does
+            may_stop_early = tables.may_stop_early and round_number > 2
             is_quick = change_squared < QUICK_SHRINKING**2 * last_change_squared
             tolerance_pu = where(is_quick & may_stop_early, QUICK_TOLERANCE_PU, TOLERANCE_PU)
             settled = is_active & (change_squared < tolerance_pu * tolerance_pu) & (not first)

@@ -37,6 +37,7 @@ from ..numerics.compiling import inlined
 from ..numerics.elementwise import any_of, exp, sqrt, where
 
 DEAD_PU = 1e-6  # below this a branch has no supply, and nothing may be divided by its voltage
+HIGHEST_PU = 100  # no voltage reaches an edge above this
 CUTOFF_STEEPNESS = 500  # per pu: OpenDSS's, for the tanh with which a ZIP load drops out
 
 
@@ -85,6 +86,22 @@ def device_branches(devices: Sequence[Device], numbers: Index) -> DeviceBranches
         max_pu=by_branch("max_pu"),
         cutoff_pu=by_branch("cutoff_pu"),
     )
+
+
+def has_jumps(branches: DeviceBranches) -> bool:
+    """Whether any curve jumps. A load flow may then have several solutions, with a load on either side of the edge."""
+    has_low_edge = branches.low_pu > 0
+    has_min_edge = branches.min_pu > 0
+    has_max_edge = branches.max_pu < HIGHEST_PU
+    is_jumping = branches.cutoff_pu > 0
+    for curves in (branches.active, branches.reactive):
+        v = np.array([np.maximum(branches.min_pu, DEAD_PU), branches.max_pu])
+        over_min, under_max = curves.z + (curves.i * v + curves.p * v**curves.exponent) / v**2
+        under_min = np.where(branches.min_pu > branches.low_pu, curves.at_min, curves.below)
+        is_jumping |= has_low_edge & ~np.isclose(curves.below, curves.at_low)
+        is_jumping |= has_min_edge & ~np.isclose(under_min, over_min)
+        is_jumping |= has_max_edge & ~np.isclose(under_max, curves.above)
+    return bool(is_jumping.any())
 
 
 @inlined

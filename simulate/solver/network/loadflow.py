@@ -10,8 +10,10 @@ approach", 1991). The sources' EMFs take one Newton step a round. Anderson's acc
 removes the slowest mode (D. G. Anderson, "Iterative procedures for nonlinear integral equations", 1965). The rounds
 themselves are in iteration.py.
 
-The solution does not depend on y_held, and the number of rounds hardly does. So y_held is each load as it was saved,
+A solution does not depend on y_held, and the number of rounds hardly does. So y_held is each load as it was saved,
 times the whole feeder's load level rounded to a coarse step, and conditions on one step share their factorisation.
+But where there may be several solutions, y_held decides which is found. It is then each load's own rated admittance,
+as in OpenDSS.
 """
 
 import numpy as np
@@ -23,7 +25,7 @@ from ..numerics.sparse import solve
 from .assembly import Assembly
 from .flow_arrays import FlowResults, FlowTables, Loading
 from .iteration import iterate
-from .load_model import device_branches
+from .load_model import device_branches, has_jumps
 from .nodal import NodalMatrix
 from .operating import Operating
 from .sources import SetPoints, norton_terms, source_table
@@ -70,6 +72,7 @@ class LoadFlow:
             held_of_level=np.zeros_like(held_share),
             held_of_own=held_share,
             holds_own=True,
+            may_stop_early=not loose.any(),  # a loose neutral creeps, however quickly one round shrinks
             sources=source_table(nodal),
             norton_terms=norton_terms(nodal),
             rated_emf=np.concatenate([source.rated_v for source in nodal.sources]).astype(complex),
@@ -80,6 +83,8 @@ class LoadFlow:
         if loose.any():
             shares = [held_share * np.where(self.consumes, *factors) for factors in RETRIES]
             self._attempts = [tables, *(tables._replace(held_of_own=share) for share in shares)]
+        elif has_jumps(self.branches):
+            self._attempts = [tables]
         else:  # where a load is so far from the level that this fails, Y then holds each as it is
             by_level = tables._replace(held_of_level=held_share, held_of_own=tables.held_of_level, holds_own=False)
             self._attempts = [by_level, tables]

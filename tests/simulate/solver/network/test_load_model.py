@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import opendssdirect
 import pytest
@@ -5,7 +7,7 @@ from numba import njit
 
 from faultsweep.feeders import read_feeder
 from faultsweep.feeders.circuit import Device, Response, Terminal
-from faultsweep.simulate.solver.network.load_model import device_branches, load_admittance
+from faultsweep.simulate.solver.network.load_model import device_branches, has_jumps, load_admittance
 
 RATED_V, RATED_VA = 200.0, 1000 + 500j
 BANDED = Response(below=(1, 1), at_min=(1 / 0.9**2,) * 2, above=(1 / 1.1**2,) * 2, low_pu=0.5, min_pu=0.9, max_pu=1.1)
@@ -38,6 +40,24 @@ def test_power_follows_the_voltage(response, v, p_share, q_share):
     y = admittance(device_branches([load], np.arange(2)), RATED_VA.conjugate() / RATED_V**2, volts)
     expected = complex(p_share * RATED_VA.real, q_share * RATED_VA.imag)
     assert abs(volts) ** 2 * y.conjugate() == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("response", "jumps"),
+    [
+        (Response(), False),
+        (BANDED, False),
+        (replace(BANDED, exponent=(0, 3)), True),
+        (replace(BANDED, at_min=(1, 1)), True),
+        (replace(BANDED, above=(1, 1)), True),
+        (replace(BANDED, jump_to=(1.2, 1)), True),
+        (replace(BANDED, low_pu=0.9), True),
+        (Response(cutoff_pu=0.8), True),
+    ],
+)
+def test_a_curve_that_jumps_is_known(response, jumps):
+    load = Device("load", "load", (Terminal(0, (0, -1, -1)),), ((0, -1),), np.array([RATED_VA]), RATED_V, response)
+    assert has_jumps(device_branches([load], np.arange(2))) == jumps
 
 
 def test_every_model_of_opendss_at_every_voltage(tmp_path):
