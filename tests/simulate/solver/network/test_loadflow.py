@@ -46,3 +46,10 @@ def test_only_a_network_whose_parts_are_all_reciprocal_is_taken_as_symmetric(tmp
     assert network_of(feeder_file(tmp_path, body))[0].nodal.is_symmetric
     unlike_sequences = body + "edit vsource.source z1=[0.5 2] z2=[0.5 2.001] z0=[1 3]\n"
     assert not network_of(feeder_file(tmp_path, unlike_sequences))[0].nodal.is_symmetric
+
+
+def test_of_several_solutions_a_study_keeps_the_one_that_release_0_1_found(data):
+    """Under heavy load, some of ckt7's loads may rest on either side of the jump in their curve."""
+    network, operating = network_of(data / "opendss/ckt7/Master_ckt7.dss", load=[1.1, 1.25, 1.4], load_spread=0.3)
+    released_a = [[472.8417, 484.9532, 482.199], [524.637, 550.6867, 542.1643], [625.4419, 600.2908, 615.3683]]
+    np.testing.assert_allclose(abs(network.before_fault(operating).readings[:, 3:]), released_a, rtol=1e-6)
