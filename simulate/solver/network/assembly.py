@@ -23,8 +23,8 @@ from .nodal import NodalMatrix
 from .stamp_table import FIRST_SETTING, BranchMatrices
 from .terms import Terms
 
-_fill_admittances = for_simd(admittance.fill_admittances)
-_fill_multiplied = for_simd(admittance.fill_multiplied)
+fill_admittances = for_simd(admittance.fill_admittances)
+fill_multiplied = for_simd(admittance.fill_multiplied)
 add_terms = for_simd(terms.add_terms)
 add_currents = for_simd(terms.add_currents)
 solve = for_simd(sparse.solve)
@@ -158,10 +158,10 @@ def fill_network_y(assembly: Assembly, rows: Rows, assembled: Assembled) -> None
         if len(assembly.errors.constant_scale):
             fill_admittances_with_errors(assembly.matrices, assembly.errors, rows, assembled.s[0], y[0])
         else:
-            _fill_admittances(assembly.matrices, assembled.s, y)
+            fill_admittances(assembly.matrices, assembled.s, y)
         for k, entry in enumerate(assembly.setting_entries):
             assembled.before_settings[k] = y[0, entry]
-        _fill_multiplied(assembly.multiplier_index, y, multipliers, y)
+        fill_multiplied(assembly.multiplier_index, y, multipliers, y)
     for k, entry in enumerate(assembly.setting_entries):
         y[0, entry] = scaled(assembled.before_settings[k], multipliers[0, assembly.multiplier_index[entry]])
 

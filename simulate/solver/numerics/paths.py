@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....package.arrays import Complex, Index, Mask
-from .arithmetic import reciprocal
 from .compiling import inlined, kernel, subroutine
 from .sparse import Pattern, invert_node, substitute_back, substitute_forward, triangles
 
@@ -72,35 +71,6 @@ def list_path(pattern: Pattern, node: int, room: Index) -> int:
         length += 1
         node = parent(pattern, node)
     return length
-
-
-@subroutine
-def factorise_symmetric(pattern: Pattern, matrix: Complex) -> None:
-    """As `factorise`, for one symmetric matrix, in half the time. Nothing above the diagonal is read or filled."""
-    starts, _, pairs = pattern
-    lower, _ = triangles(pattern, matrix)
-    first_pair = np.uint64(0)
-    for k in range(len(starts) - 1):
-        over_pivot = reciprocal(matrix[k])
-        matrix[k] = over_pivot
-        begin = np.uint64(starts[k])
-        degree = np.uint64(starts[k + 1]) - begin
-        for back in range(degree):  # from the last row, so that those above it still hold Y
-            i = degree - back - np.uint64(1)
-            l_ik = lower[begin + i] * over_pivot
-            for j in range(i + np.uint64(1)):
-                matrix[pairs[first_pair + i * degree + j]] -= l_ik * lower[begin + j]
-            lower[begin + i] = l_ik
-        first_pair += degree * degree
-
-
-@subroutine
-def mirror_factors(pattern: Pattern, lu: Complex, nodes: Index) -> None:
-    """After `factorise_symmetric`: U = Lᵀ, in the rows of these nodes."""
-    lower, upper = triangles(pattern, lu)
-    for k in nodes:
-        for i in range(np.uint64(pattern.starts[k]), np.uint64(pattern.starts[k + np.uint32(1)])):
-            upper[i] = lower[i]
 
 
 @subroutine

@@ -44,22 +44,25 @@ untyped_intrinsic = cast(Any, intrinsic)  # callers leave out the first argument
 
 def simd_zeros(*shape: int, dtype: np.dtype = SIMD_DTYPE) -> SimdArray:
     """An array of zero vectors."""
-    vectors = simd_empty(shape, dtype)
-    np.asarray(vectors.base).fill(0)
-    return vectors
+    return _aligned(np.zeros, shape, dtype)
 
 
 def simd_empty(shape: tuple[int, ...], dtype: np.dtype) -> SimdArray:
-    """An array of vectors that are not yet set, aligned so that none straddles two cache lines."""
+    """An array of vectors that are not yet set."""
+    return _aligned(np.empty, shape, dtype)
+
+
+def _aligned(allocate: Callable[..., np.ndarray], shape: tuple[int, ...], dtype: np.dtype) -> SimdArray:
+    """So that no vector straddles two cache lines."""
     if getattr(config, "DISABLE_JIT", False):
         raise InputError("NUMBA_DISABLE_JIT is set, but only compiled code can solve faults. Unset it.")
-    raw = np.empty(math.prod(shape) * dtype.itemsize + CACHE_LINE_BYTES, np.uint8)
+    raw = allocate(math.prod(shape) * dtype.itemsize + CACHE_LINE_BYTES, np.uint8)
     return np.ndarray(shape, dtype, raw, offset=-raw.ctypes.data % CACHE_LINE_BYTES)
 
 
 def to_simd(values: Complex) -> SimdArray:
     """Each run of SIMD_WIDTH along the last axis becomes one vector."""
-    runs = values.reshape(*values.shape[:-1], -1, SIMD_WIDTH)
+    runs = values.reshape(*values.shape[:-1], values.shape[-1] // SIMD_WIDTH, SIMD_WIDTH)
     packed = simd_zeros(*runs.shape[:-1])
     packed["real"] = runs.real
     packed["imag"] = runs.imag

@@ -12,14 +12,12 @@ from numba import types
 from numba.core.datamodel.models import RecordModel
 from numba.extending import register_model
 
-from .simd import REAL, SIMD_WIDTH, SimdArray, simd_empty, untyped_intrinsic
+from .simd import REAL, SIMD_WIDTH, SimdArray, simd_zeros, untyped_intrinsic
 
 
 def simd_records(shape: tuple[int, ...], names: Sequence[str], width: int) -> SimdArray:
     """An array of records that are all 0. `width` is SIMD_WIDTH, or 1."""
-    records = simd_empty(shape, np.dtype([(name, float, (width,)) for name in names]))
-    np.asarray(records.base).fill(0)
-    return records
+    return simd_zeros(*shape, dtype=np.dtype([(name, float, (width,)) for name in names]))
 
 
 class _VectorRecord(types.Record):

@@ -5,9 +5,11 @@ The network stays linear, so only its few nonlinear ports are stepped in time, a
 ports.py        what a port is, and the one law that every kind obeys. Start here
 stepped.py      how a record is put together
 quadrature.py   the time step, and the complex frequencies that give the network's response to one step
-responses.py    the network at those frequencies, as the ports and the meters see it
+responding.py   that response, for a run of cases
+responses.py    the network at each frequency, as the ports and the meters see it
 poles.py        ports in series with a conductor
 alike.py        cases that have equally many ports, from their responses to their spectra
+readings.py     what the ports' inputs do to the meters
 convolution.py  what the ports' past does to their present
 conduction.py   one step: which ports conduct, and how much
 states.py       what is kept of each port from step to step, and how its windows of time begin and end

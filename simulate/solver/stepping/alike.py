@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....package.arrays import Complex, Index, Real
+from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics.compiling import kernel
-from ..numerics.simd import SIMD_WIDTH, SimdArray, as_simd
-from ..numerics.simd_rows import Grouping, read
+from ..numerics.simd import SIMD_WIDTH, SimdArray, simd_zeros
+from ..numerics.simd_rows import Grouping
 from .conduction import Stepping, step_group
 from .convolution import new_history
 from .ports import PortTable
 from .quadrature import Quadrature
+from .readings import LinearClosings, add_readings
 from .states import Windows, new_laws, new_states
 
 MOST_WEIGHTS_IN_VECTORS = 2**19  # of a case. With more, a group would take too much memory, so each goes by itself
@@ -28,6 +29,7 @@ class AlikeCases(NamedTuple):
     responses: SimdArray  # (case, frequency vector, port or reading, port): from `find_responses`
     steady: Complex  # (case, port or reading, port): the same at the power frequency
     wants_first_cycle: bool
+    loses_closing: Mask  # as in `SteppedCases`
 
 
 class PortResults(NamedTuple):
@@ -64,7 +66,9 @@ def step_alike(quadrature: Quadrature, cases: AlikeCases, binned: SimdArray) -> 
     to_earth = cases.ports.phases.sum(axis=1).reshape(shape)
     earth_ohm = cases.ports.earth_ohm.reshape(*shape, 1) * to_earth[:, :, None] * to_earth[:, None, :]
     branches = _Branches._make(getattr(cases.ports, name).reshape(shape).T for name in _Branches._fields)
-    frequency_groups = Grouping(in_vectors=True).groups(np.arange(quadrature.steps // 2 + 1))
+    closings = _linear_closings(quadrature, cases, to_earth)
+    recorded = simd_zeros(port_count)
+    frequencies = Grouping(in_vectors=True).groups(np.arange(quadrature.steps // 2 + 1))
     as_in_phasors = np.empty((case_count, len(quadrature.time_after_s)))
     first_cycle = np.zeros(shape, complex)
     for group, first in enumerate(range(0, case_count, width)):
@@ -82,7 +86,9 @@ def step_alike(quadrature: Quadrature, cases: AlikeCases, binned: SimdArray) -> 
 
         inputs = history.inputs.view(float).reshape(port_count, -1, width)[..., :count]
         spectra = np.ascontiguousarray(np.fft.rfft(inputs, axis=1))
-        _add_readings(responses, spectra, frequency_groups, quadrature.recorder, cases.own[some], binned)
+        add_readings(
+            cases.responses, spectra, first, frequencies, quadrature.recorder, closings, cases.own, recorded, binned
+        )
         as_in_phasors[some] = work.as_in_phasors.view(float).reshape(-1, width)[quadrature.delayed_steps, :count].T
         if cases.wants_first_cycle:
             first_cycle[some] = _first_cycle(quadrature, inputs, cases.omega[some])
@@ -99,12 +105,27 @@ def step_alike(quadrature: Quadrature, cases: AlikeCases, binned: SimdArray) -> 
     )
 
 
+def _linear_closings(quadrature: Quadrature, cases: AlikeCases, to_earth: Real) -> LinearClosings:
+    port_count = to_earth.shape[1]
+    omega, rows = np.unique(cases.omega, return_inverse=True)
+    return LinearClosings(
+        is_taken_out=cases.loses_closing,
+        rows=rows,
+        healthy=cases.healthy,
+        r_ohm=cases.ports.slope[:, 0].reshape(-1, port_count).copy(),
+        to_earth=to_earth,
+        earth_ohm=cases.ports.earth_ohm[::port_count].copy(),
+        excitation=quadrature.switched_on(omega if cases.loses_closing.any() else omega[:0]),
+        inverse=simd_zeros(port_count**2),
+    )
+
+
 class _Branches(NamedTuple):
     """What lies between the network and each port. Arrays of (port, case), as in `PortTable`."""
 
     series_ohm: Real
     series_h: Real
-    is_core: np.ndarray
+    is_core: Mask
 
     def added_to(self, response: Complex, some: slice, s: Complex) -> Complex:
         """H (port, port, case, frequency) of `some` cases, with those in series. A core's voltage becomes its flux."""
@@ -145,22 +166,3 @@ def _gather(real: Real, imag: Real, at_ports: Complex) -> None:
                     into = at_ports[port, other, case, vector * SIMD_WIDTH :]
                     for k in range(SIMD_WIDTH):
                         into[k] = complex(real[case, vector, port, other, k], imag[case, vector, port, other, k])
-
-
-@kernel
-def _add_readings(
-    responses: SimdArray, inputs: Complex, frequencies: SimdArray, recorder: SimdArray, own: Index, binned: SimdArray
-) -> None:
-    """Add the change in each reading, as the recorder samples it, into the cases `own` of `binned`.
-
-    `inputs` (port, frequency, case) are the spectra of u, and `frequencies` say which of those each vector holds.
-    """
-    case_count, vectors, _, port_count = responses.shape
-    for case in range(case_count):
-        for vector in range(vectors):
-            falls = as_simd(responses)[case, vector, port_count:]
-            readings = as_simd(binned)[vector % len(binned), own[case]]
-            for port in range(port_count):
-                recorded = read(inputs[port], as_simd(frequencies)[vector], case) * as_simd(recorder)[vector]
-                for reading in range(len(readings)):
-                    readings[reading] -= falls[reading, port] * recorded

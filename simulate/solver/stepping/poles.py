@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ....package.arrays import Index
+from ..network.assembly import solve
 from ..network.network import Network
 from ..network.terms import Terms, join
 from ..numerics.arithmetic import scaled
 from ..numerics.compiling import inlined, subroutine
 from ..numerics.simd import SimdArray, as_simd, simd_zeros
 from ..numerics.sparse import Pattern
-from ..waveforms.network_view import solve_vectors
 from .ports import NO_POLE, PortTable
 
 
@@ -104,8 +104,8 @@ def solve_pole(poles: Poles, pole: int, own_port: int, pattern: Pattern, y: Simd
         column[0, 0, poles.numbers[terms.rows[term]]] += scaled(y[terms.entries[term]], terms.coefficients[term])
     row[0, 0, -1] = 0.0  # earth
     column[0, 0, -1] = 0.0
-    solve_vectors(pattern, lu, row, np.bool_(True))
-    solve_vectors(pattern, lu, column, np.bool_(False))
+    solve(pattern, lu, row, np.bool_(True))
+    solve(pattern, lu, column, np.bool_(False))
     poles.solved[own_port] = pole
 
 

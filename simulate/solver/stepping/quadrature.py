@@ -107,13 +107,12 @@ class Quadrature(Sampling):
 
     def switched_on(self, omega: Real) -> Excitation:
         """The z-transforms of √2·cos(ωt) and -√2·sin(ωt) at `omega` (condition,) in rad/s, times `recorder`."""
-        distinct, row_of_each = np.unique(omega, return_inverse=True)
-        half_turn = np.exp(0.5j * self.step_s * distinct[:, None])
+        half_turn = np.exp(0.5j * self.step_s * omega[:, None])
         forward = half_turn / (1 - self._zeta * half_turn**2)
         backward = half_turn.conj() / (1 - self._zeta * half_turn.conj() ** 2)
         weights = self._recorder_response() / math.sqrt(2)
         of_1, of_j = (forward + backward) * weights, 1j * (forward - backward) * weights
-        return Excitation(to_simd(self.s[None]), to_simd(of_1[row_of_each]), to_simd(of_j[row_of_each]))
+        return Excitation(to_simd(self.s[None]), to_simd(of_1), to_simd(of_j))
 
     def _recorder_response(self) -> Complex:
         """(frequency,): the filter, times the mean of two steps, since a sample falls between them.

@@ -16,7 +16,6 @@ from ..network.places import BUS_PORTS, LINE_PORTS, SECOND_END, Places
 from ..numerics.arithmetic import scaled
 from ..numerics.compiling import inlined, kernel, subroutine
 from ..numerics.simd import SimdArray, as_simd
-from ..waveforms.fault_closings import FaultClosings, add_fault_closings
 from ..waveforms.network_view import (
     SpectraWorkspace,
     TransientConditions,
@@ -24,7 +23,6 @@ from ..waveforms.network_view import (
     site_as_simd,
     solve_network,
 )
-from ..waveforms.spectra import Excitation
 from ..waveforms.splitting import SplitWorkspace, split_section
 from .poles import Poles, fall_by_pole, solve_pole
 from .ports import NO_POLE
@@ -50,26 +48,23 @@ def find_responses(
     line_errors: LineErrors | None,
     cases: PortedCases,
     poles: Poles | None,
-    faults: FaultClosings,
-    excitation: Excitation,
+    frequencies: SimdArray,
     workspace: SpectraWorkspace,
     splitting: SplitWorkspace | None,
     responses: SimdArray,
-    binned: SimdArray,
 ) -> None:
     """Fill `responses`, in which each case has a run of (frequency vector, port or reading, port).
 
-    While the network is solved, the response to `faults` is added into `binned` too. Those and the other arguments are
-    as `find_spectra` takes them.
+    The other arguments are as `find_spectra` takes them.
     """
     places = network.places
     z = as_simd(workspace.z)[0]
     transfer = as_simd(workspace.transfer)[0]
     site = site_as_simd(workspace.site)
-    vectors = excitation.s.shape[1]
+    vectors = frequencies.shape[1]
     for vector in range(vectors):
         for row in range(len(conditions.multipliers)):
-            s = solve_network(network, conditions, matrix_errors, row, row - 1, excitation.s, vector, workspace)
+            s = solve_network(network, conditions, matrix_errors, row, row - 1, frequencies, vector, workspace)
             if poles is not None:
                 for own_port in range(len(poles.solved)):
                     poles.solved[own_port] = NO_POLE
@@ -94,23 +89,6 @@ def find_responses(
                 _fill_shunts(cases, case, line >= 0, site, splitting, response)
                 if poles is not None:
                     _fill_poles(cases, case, poles, network, workspace, response)
-
-            add_fault_closings(
-                faults,
-                row,
-                places,
-                z,
-                transfer,
-                s,
-                line_impedance,
-                line_errors,
-                as_simd(excitation.of_1)[row, vector],
-                as_simd(excitation.of_j)[row, vector],
-                site,
-                as_simd(workspace.v_thevenin),
-                splitting,
-                as_simd(binned)[vector % len(binned)],
-            )
 
 
 @inlined

@@ -75,7 +75,7 @@ def new_states(ports: PortTable, healthy: Complex, omega: Real, step_s: float, w
     is_pole = ports.pole_part != NO_POLE
     half_turn = np.exp(0.5j * step_s * omega).repeat(port_count)
     at_time_0 = healthy.ravel()
-    at_step_0: Complex = at_time_0 * half_turn
+    at_step_0 = at_time_0 * half_turn
     with np.errstate(divide="ignore"):
         arc_kept = np.exp(-step_s / ports.arc_time_s)
     by_port = {
@@ -85,8 +85,8 @@ def new_states(ports: PortTable, healthy: Complex, omega: Real, step_s: float, w
         "start_s": np.where(is_pole, np.inf, ports.windows_s[:, 0, 0]),
         "strike_volts": np.full(len(is_pole), np.inf),
         "end_s": ports.windows_s[:, 0, 1],
-        "healthy_real": at_step_0.real,
-        "healthy_imag": at_step_0.imag,
+        "healthy_real": np.real(at_step_0),
+        "healthy_imag": np.imag(at_step_0),
         "turn_real": (half_turn**2).real,
         "turn_imag": (half_turn**2).imag,
         "offset": ports.is_core * at_time_0.real,

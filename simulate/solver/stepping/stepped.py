@@ -8,26 +8,21 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ....package.arrays import Complex, Index, Real
+from ....package.arrays import Complex, Index, Mask, Real
 from ....package.errors import InputError
-from ..faults.cases import FaultCases
-from ..numerics.runs import run_starts
-from ..numerics.simd import SIMD_DTYPE, SIMD_WIDTH, SimdArray, simd_empty, simd_zeros
-from ..waveforms.fault_closings import FaultClosings, fault_closings
-from ..waveforms.network_view import new_workspace, nodes_at
+from ..numerics.simd import SIMD_DTYPE, SIMD_WIDTH, SimdArray, simd_empty, simd_zeros, to_simd
+from ..waveforms.fault_closings import FaultClosings
 from ..waveforms.passive_network import FaultPoints, PassiveConditions, PassiveNetwork
 from ..waveforms.samples import response_alone, wave_shapes, write_samples
-from ..waveforms.spectra import ClosingSolver, steady_state
-from ..waveforms.splitting import new_split_workspace
+from ..waveforms.spectra import ClosingSolver
 from .alike import AlikeCases, step_alike
-from .poles import find_poles
 from .ports import PortTable
 from .quadrature import Quadrature
-from .responses import PortedCases, find_responses
+from .responding import ResponseSolver, entry_count
 
 RESPONSE_BYTES = 2**28  # of the cases that share one pass over the frequencies
 MOST_RESPONSE_BYTES = 2**31  # of one case
@@ -43,7 +38,7 @@ class SteppedCases(NamedTuple):
     phasors: Complex  # (case, reading): those stored for the fault; NaN where the record is to give them
     ports: PortTable  # in order of case. Every case has at least one
     pole_currents: Complex  # (port,): what a pole carries before the event; 0 for any other port
-    closings: FaultCases  # the linear fault whose record, as the steps would give it, is taken out; or NO_FAULT
+    loses_closing: Mask  # the record of the same fault without its arc is taken out of its own (readings.py)
 
     def take(self, run: slice) -> "SteppedCases":
         """With the cases and their conditions counted from the first of the run."""
@@ -56,7 +51,7 @@ class SteppedCases(NamedTuple):
             phasors=self.phasors[run],
             ports=ports._replace(case=ports.case - run.start),
             pole_currents=self.pole_currents[own_ports],
-            closings=FaultCases._make(each[run] for each in self.closings),
+            loses_closing=self.loses_closing[run],
         )
 
 
@@ -81,7 +76,7 @@ class SteppedSolver:
 
     def refuse_too_large(self, port_count: int) -> None:
         """Raise InputError if a case with this many ports would pass the limit of memory."""
-        if self._entries(port_count) * self._entry_bytes > MOST_RESPONSE_BYTES:
+        if entry_count(port_count, self._reading_count) * self._entry_bytes > MOST_RESPONSE_BYTES:
             raise InputError(
                 f"[waveforms]: one record of {self.quadrature.steps:,} time steps at {self._reading_count // 6:,} "
                 f"meters passes the limit of {MOST_RESPONSE_BYTES / 2**30:g} GB of memory for each worker. "
@@ -92,14 +87,14 @@ class SteppedSolver:
         """The records of `cases`, whose conditions are `batch`."""
         port_counts = np.bincount(cases.ports.case)
         self.refuse_too_large(port_counts.max())
-        entry_starts = np.concatenate([[0], np.cumsum(self._entries(port_counts))])
+        entry_starts = np.concatenate([[0], np.cumsum(entry_count(port_counts, self._reading_count))])
         runs = list(self._runs_that_fit(entry_starts))
         most_entries = max(int(entry_starts[run.stop] - entry_starts[run.start]) for run in runs)
-        responses = simd_empty((most_entries * self._vectors,), SIMD_DTYPE)
+        workspace = simd_empty((most_entries * self._vectors,), SIMD_DTYPE)
         records = []
         for run in runs:
             own_batch = batch.take(slice(cases.rows[run.start], cases.rows[run.stop - 1] + 1))
-            records.append(self._record_run(own_batch, cases.take(run), responses))
+            records.append(self._record_run(own_batch, cases.take(run), workspace))
         waves, first_cycle, conducted_s = zip(*records, strict=True)
         return SteppedRecords(np.concatenate(waves, axis=1), np.concatenate(first_cycle), np.concatenate(conducted_s))
 
@@ -113,10 +108,6 @@ class SteppedSolver:
         solver.add(self.quadrature.switched_on(batch.omega), binned)
         return response_alone(binned, self.quadrature.sample_undamping)
 
-    def _entries(self, port_counts: Any) -> Any:
-        """In the response of a case with this many ports, or of each of an array of them."""
-        return port_counts * (port_counts + self._reading_count)
-
     def _runs_that_fit(self, entry_starts: Index) -> Iterator[slice]:
         """Even runs of cases whose responses fit in RESPONSE_BYTES, or else single cases."""
         most_entries = max(1, RESPONSE_BYTES // self._entry_bytes)
@@ -127,17 +118,16 @@ class SteppedSolver:
             yield slice(start, stop)
             start = stop
 
-    def _record_run(self, batch: PassiveConditions, cases: SteppedCases, responses: SimdArray) -> SteppedRecords:
-        """The records of cases whose responses fit in the workspace `responses`."""
+    def _record_run(self, batch: PassiveConditions, cases: SteppedCases, workspace: SimdArray) -> SteppedRecords:
+        """The records of cases whose responses fit in `workspace`."""
         quadrature = self.quadrature
         case_count = len(cases.rows)
-        port_counts = np.bincount(cases.ports.case)
-        by_count = np.argsort(port_counts, kind="stable")  # so that the responses of alike cases lie together
-        first_entries = np.empty(case_count, np.int64)
-        first_entries[by_count] = run_starts(self._entries(port_counts[by_count]))
-        binned = simd_zeros(quadrature.bins // SIMD_WIDTH, case_count, self._reading_count)
-        steady = self._respond(batch, cases, first_entries, responses, binned)
+        solver = ResponseSolver(self.passive, batch, cases.rows, cases.points, cases.ports, self._splits_sections)
+        responses = workspace[: solver.entry_total * self._vectors]
+        solver.fill(to_simd(quadrature.s[None]), responses)
+        steady = solver.steady()
 
+        binned = simd_zeros(quadrature.bins // SIMD_WIDTH, case_count, self._reading_count)
         omega = batch.omega[cases.rows]
         own = cases.ports.case
         healthy = (cases.ports.phases * cases.points.v_pre[own]).sum(axis=1) + cases.pole_currents
@@ -145,20 +135,17 @@ class SteppedSolver:
         conducted_s = np.empty_like(cases.ports.windows_s)
         as_in_phasors = np.empty((case_count, len(quadrature.time_after_s)))
         steady_fall, first_cycle_fall = np.empty((2, *cases.before.shape), complex)
-        for port_count in np.unique(port_counts).tolist():
-            at = np.flatnonzero(port_counts == port_count)
-            own_ports = np.flatnonzero(port_counts[own] == port_count)
-            start = first_entries[at[0]]
-            stop = start + len(at) * self._entries(port_count)
-            matrix = port_count + self._reading_count, port_count
+        for port_count, at in solver.alike.items():
+            own_ports = np.flatnonzero(np.isin(own, at))
             alike = AlikeCases(
                 own=at,
                 omega=omega[at],
                 healthy=healthy[own_ports].reshape(-1, port_count),
                 ports=cases.ports.take(own_ports),
-                responses=responses[start * self._vectors : stop * self._vectors].reshape(len(at), -1, *matrix),
-                steady=steady[start:stop].reshape(-1, *matrix),
+                responses=solver.of_alike(responses, port_count),
+                steady=solver.of_alike(steady, port_count)[:, 0],
                 wants_first_cycle=bool(np.isnan(cases.phasors[at]).any()),
+                loses_closing=cases.loses_closing[at],
             )
             results = step_alike(quadrature, alike, binned)
             conducted_s[own_ports], as_in_phasors[at], steady_fall[at], first_cycle_fall[at] = results
@@ -171,38 +158,3 @@ class SteppedSolver:
         waves = np.empty((2, case_count, self._reading_count // 2, len(quadrature.time_s)), np.float32)
         write_samples(shapes, np.arange(case_count), cases.before, remainder, binned, *waves)
         return SteppedRecords(waves, cases.before - first_cycle_fall, conducted_s)
-
-    def _respond(
-        self,
-        batch: PassiveConditions,
-        cases: SteppedCases,
-        first_entries: Index,
-        responses: SimdArray,
-        binned: SimdArray,
-    ) -> Complex:
-        """Fill `responses`, and take the closings out of `binned`. Returns the entries at the power frequency."""
-        port_starts = np.searchsorted(cases.ports.case, np.arange(len(cases.rows) + 1))
-        most_ports = int(np.diff(port_starts).max())
-        ported = PortedCases(
-            starts=np.searchsorted(cases.rows, np.arange(len(batch.omega) + 1)),
-            place=cases.points.place,
-            position=cases.points.position,
-            port_starts=port_starts,
-            phases=cases.ports.phases,
-            first_entry=first_entries,
-            draws=simd_zeros(most_ports, 6),
-        )
-        network = self.passive.arrays
-        poles = find_poles(self.passive.cut, cases.ports, most_ports)
-        is_wanted = nodes_at(network, ported.starts, network.places.nodes[ported.place])
-        is_wanted |= poles is not None  # which are solved for at every node
-        workspace = new_workspace(network, self._reading_count, is_wanted)
-        splitting = new_split_workspace() if self._splits_sections else None
-        opposites = fault_closings(cases.closings, cases.points._replace(v_pre=-cases.points.v_pre), cases.rows)
-        no_faults = opposites.only(np.zeros(len(cases.rows), bool))
-        steady = simd_zeros(len(responses) // self._vectors)
-        given = network, batch.conditions, batch.matrix_errors, batch.section_errors, ported, poles
-        find_responses(*given, no_faults, steady_state(batch.omega), workspace, splitting, steady, binned)
-        excitation = self.quadrature.switched_on(batch.omega)
-        find_responses(*given, opposites, excitation, workspace, splitting, responses, binned)
-        return steady["real"][:, 0] + 1j * steady["imag"][:, 0]

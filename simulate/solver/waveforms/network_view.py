@@ -6,26 +6,19 @@ import numpy as np
 
 from ....package.arrays import Index, Mask, Real
 from ..faults.site import Site, new_site
-from ..network import admittance, terms
 from ..network.admittance import MatrixErrors, fill_admittances_with_errors
+from ..network.assembly import add_terms, fill_admittances, fill_multiplied
 from ..network.places import Places
 from ..network.stamp_table import BranchMatrices
 from ..network.terms import Terms
-from ..numerics import sparse
 from ..numerics.arithmetic import reciprocal, scaled
-from ..numerics.compiling import for_simd, inlined, subroutine
-from ..numerics.paths import NodePaths, factorise_symmetric, find_paths, invert_on_paths, mirror_factors, solve_on_paths
+from ..numerics.compiling import inlined, subroutine
+from ..numerics.paths import NodePaths, find_paths, invert_on_paths, solve_on_paths
 from ..numerics.simd import SIMD_DTYPE, SimdArray, as_simd, simd_zeros
-from ..numerics.sparse import Pattern
+from ..numerics.sparse import Pattern, eliminate
 from .passive import SeriesLoads
 
-NO_ROW = -1
-
-_fill_admittances = for_simd(admittance.fill_admittances)
-_fill_multiplied = for_simd(admittance.fill_multiplied)
-_add_terms = for_simd(terms.add_terms)
-_factorise = for_simd(sparse.factorise)
-solve_vectors = for_simd(sparse.solve)
+NO_ROW = -1  # as if it came before the first
 
 
 class TransientNetwork(NamedTuple):
@@ -134,12 +127,12 @@ def solve_network(
     if errors is not None:
         fill_admittances_with_errors(network.matrices, errors, row, batch_of_s[0], y_whole[0])
     elif is_new_frequency:
-        _fill_admittances(network.matrices, batch_of_s, y_whole)
+        fill_admittances(network.matrices, batch_of_s, y_whole)
     if is_new_frequency or errors is not None or conditions.setting[row] != conditions.setting[last_row]:
-        _fill_multiplied(network.multiplier_index, y_whole, conditions.multipliers[row : row + 1], y)
+        fill_multiplied(network.multiplier_index, y_whole, conditions.multipliers[row : row + 1], y)
         for slot in range(unloaded.shape[1]):
             unloaded[0, slot] = 0.0
-        _add_terms(network.other_terms, y, unloaded)
+        add_terms(network.other_terms, y, unloaded)
 
     # The loads: y = 1 / (R + s·L + 1/(s·C))
     loads = conditions.loads
@@ -152,24 +145,19 @@ def solve_network(
     pattern = network.pattern
     for slot in range(len(pattern.starts) + len(pattern.rows) - 1 if network.is_symmetric else lu.shape[1]):
         lu[0, slot] = unloaded[0, slot]
-    _add_terms(network.load_terms, y, lu)
+    add_terms(network.load_terms, y, lu)
 
     # The Thevenin view, as in `Network.thevenin`, but only at the nodes that this condition's cases need.
     paths = workspace.paths
     wanted = paths.nodes[paths.starts[row] : paths.starts[row + 1]]
-    if network.is_symmetric:
-        factorise_symmetric(pattern, lu[0])
-        mirror_factors(pattern, lu[0], wanted)
-        mirror_factors(pattern, lu[0], network.meter_paths)
-    else:
-        _factorise(pattern, lu)
+    eliminate(pattern, lu[0], network.is_symmetric)
     invert_on_paths(pattern, lu[0], wanted, paths.first_pairs, as_simd(workspace.z)[0])
     transfer = as_simd(workspace.transfer)[0]
     for nodes in (wanted, network.meter_paths):
         for reading in range(len(transfer)):
             for node in nodes:
                 transfer[reading, node] = 0.0
-    _add_terms(network.meter_rows, y, as_simd(workspace.flat_transfer))
+    add_terms(network.meter_rows, y, as_simd(workspace.flat_transfer))
     solve_on_paths(pattern, lu[0], transfer, network.meter_paths, wanted, np.bool_(True))
     return s
 

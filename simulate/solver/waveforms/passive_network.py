@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....feeders.stamps import Stamp
 from ....package.arrays import Complex, Index, Real
 from ....package.symmetrical import BALANCED
 from ...study.meters import Meter
@@ -21,7 +20,6 @@ from .network_view import TransientConditions, TransientNetwork
 from .passive import SeriesLoads, made_passive, series_loads
 from .sections import in_sections, travel_s
 
-ROUNDING_SHARE = 1e-12
 LIVE_SHARE = 1e-6  # of the largest metered voltage: a phase with less is dead, and has no angle
 
 
@@ -146,16 +144,10 @@ def _transient_network(cut: Network) -> TransientNetwork:
         other_terms=terms.take(~is_of_load),
         meter_rows=cut.meter_rows,
         meter_paths=find_paths(nodal.pattern, is_metered).nodes,
-        is_symmetric=all(_is_reciprocal(stamp) for part in cut.topology.parts for stamp in part.stamps),
+        is_symmetric=nodal.is_symmetric,
         pattern=nodal.pattern,
         places=cut.places,
     )
-
-
-def _is_reciprocal(stamp: Stamp) -> bool:
-    """Whether it adds a symmetric matrix to Y. Its L and C are made symmetric in any case."""
-    skew = abs(stamp.constant - stamp.constant.T).max()
-    return stamp.injection is None and bool(skew <= ROUNDING_SHARE * abs(stamp.constant).max())
 
 
 def _transient_conditions(multipliers: Real, line_impedance: Real, loads: SeriesLoads) -> TransientConditions:

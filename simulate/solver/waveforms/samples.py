@@ -11,7 +11,7 @@ import numpy as np
 import scipy.fft
 
 from ....package.arrays import Complex, Index, Real
-from ..numerics.compiling import kernel
+from ..numerics.compiling import inlined, kernel
 from ..numerics.simd import SIMD_WIDTH, SimdArray
 
 CACHED_BYTES = 2**19  # of the spectra that are inverted together, so that they stay in the processor's cache
@@ -61,32 +61,37 @@ def write_samples(
     _, case_count, reading_count = spectra.shape
     cases_at_once = max(1, CACHED_BYTES // (np.dtype(float).itemsize * reading_count * bins))
     workspace = np.empty((cases_at_once, reading_count, bins // 2 + 1), complex)
+    parts = spectra.view(float).reshape(*spectra.shape, 2, SIMD_WIDTH)
     for start in range(0, case_count, cases_at_once):
         some = slice(start, start + cases_at_once)
         half_spectra = workspace[: case_count - start]
-        _fold(spectra["real"], spectra["imag"], start, half_spectra)
+        _fold(parts, start, half_spectra)
         damped = np.asarray(scipy.fft.irfft(half_spectra, norm="forward"))
         _add_up(rows[some], before[some], remainder[some], damped, shapes, v_wave[some], i_wave[some])
 
 
 @kernel
-def _fold(real: Real, imag: Real, first_case: int, half_spectra: Complex) -> None:
+def _fold(parts: Real, first_case: int, half_spectra: Complex) -> None:
     """Fill (case, reading, bin) with (F[k] + conj F[N - k]) / 2, whose real inverse FFT is the real part of F's.
 
-    `real` and `imag` are the parts of F, as (bin vector, case, reading, element of the vector).
+    `parts` are those of F, as (bin vector, case, reading, real or imaginary, element of the vector).
     """
-    width = np.uint64(SIMD_WIDTH)  # unsigned, so that dividing by it is a shift
-    bins = np.uint64(len(real)) * width
-    for case in range(len(half_spectra)):
-        for reading in range(half_spectra.shape[1]):
-            own_real = real[:, first_case + case, reading]
-            own_imag = imag[:, first_case + case, reading]
-            half = half_spectra[case, reading]
-            for k in range(np.uint64(len(half))):
-                mirror = bins - k if k else k
-                here = (k // width, k % width)
-                there = (mirror // width, mirror % width)
-                half[k] = complex(0.5 * (own_real[here] + own_real[there]), 0.5 * (own_imag[here] - own_imag[there]))
+    case_count, reading_count, half_bins = half_spectra.shape
+    for vector in range((half_bins - 1) // SIMD_WIDTH + 1):  # outermost, so that F is read in its own order
+        for case in range(case_count):
+            for reading in range(reading_count):
+                here = parts[vector, first_case + case, reading]
+                half = half_spectra[case, reading, vector * SIMD_WIDTH :]
+                half[0] = _folded(here, np.int64(0), parts[-vector, first_case + case, reading], np.int64(0))
+                there = parts[-vector - 1, first_case + case, reading]
+                for k in range(1, SIMD_WIDTH):
+                    if k < len(half):
+                        half[k] = _folded(here, k, there, SIMD_WIDTH - k)
+
+
+@inlined
+def _folded(here: Real, k: int, there: Real, mirror: int) -> complex:
+    return complex(0.5 * (here[0, k] + there[0, mirror]), 0.5 * (here[1, k] - there[1, mirror]))
 
 
 @kernel

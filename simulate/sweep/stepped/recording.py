@@ -155,12 +155,12 @@ class SteppedRecorder:
             phasors=np.where(is_event[:, None], np.nan, phasors) * rotation[:, None],
             ports=ports._replace(case=own),
             pole_currents=pole_currents(passive, before, ports, rows[own]) * rotation[own],
-            closings=cases._replace(fault_type=np.where(is_corrected, cases.fault_type, np.int8(NO_FAULT))),
+            loses_closing=is_corrected,
         )
         batch = passive.in_conditions(operating, before)
         records = self._solver.record(batch, stepped)
         if is_corrected.any():
-            self._add_closings(batch, stepped, np.flatnonzero(is_corrected), records.waves)
+            self._add_closings(batch, cases, stepped, records.waves)
 
         by_meter = (2, *out["v_fault"].shape[1:])
         out["v_wave"][at], out["i_wave"][at] = records.waves.reshape(2, len(at), *out["v_wave"].shape[1:])
@@ -169,12 +169,12 @@ class SteppedRecorder:
         if "stage_s" in out:
             label_stages(ports, records.conducted_s, quadrature.time_s[-1], out)
 
-    def _add_closings(self, batch: PassiveConditions, stepped: SteppedCases, arcs: Index, waves: Real) -> None:
-        """Put the linear records of `stepped.closings`, which the cases `arcs` have, in place of what was taken out."""
+    def _add_closings(self, batch: PassiveConditions, cases: FaultCases, stepped: SteppedCases, waves: Real) -> None:
+        """Where the steps' own linear record has been taken out, put the exact one in its place."""
+        arcs = np.flatnonzero(stepped.loses_closing)
         rows = stepped.rows[arcs] - stepped.rows[arcs[0]]
         own = batch.take(slice(stepped.rows[arcs[0]], stepped.rows[arcs[-1]] + 1))
-        cases = FaultCases._make(each[arcs] for each in stepped.closings)
-        faults = fault_closings(cases, stepped.points.take(arcs), rows)
+        faults = fault_closings(FaultCases._make(each[arcs] for each in cases), stepped.points.take(arcs), rows)
         peaks = meter_peaks(stepped.before[arcs], stepped.phasors[arcs])
         response = self._transients.closing_response(own, faults, rows, peaks)
         waves[:, arcs, :, -response.shape[-1] :] += response
