@@ -44,52 +44,27 @@ class PortResults(NamedTuple):
 def step_alike(quadrature: Quadrature, cases: AlikeCases, binned: SimdArray) -> PortResults:
     """Step the ports, and add the change in each reading into `binned` (bin vector, any case, reading)."""
     case_count, port_count = shape = cases.healthy.shape
-    grouping = Grouping(in_vectors=port_count**2 * quadrature.steps <= MOST_WEIGHTS_IN_VECTORS)
-    width = SIMD_WIDTH if grouping.in_vectors else 1
-    filled = np.arange(width * math.ceil(case_count / width)).clip(max=case_count - 1)  # the last group, by repeats
-    ports = cases.ports.take((port_count * filled[:, None] + np.arange(port_count)).ravel())
-    laws = new_laws(ports, port_count, width)
-    states = new_states(ports, math.sqrt(2) * cases.healthy[filled], cases.omega[filled], quadrature.step_s, width)
-    tables = ports.windows_s, ports.restrike_volts, ports.burn_s, np.full(ports.windows_s.shape, np.nan)
-    windows = Windows._make(each.reshape(-1, width, port_count, *each.shape[1:]) for each in tables)
-    history = new_history(port_count, quadrature.steps, grouping)
-    work = Stepping(
-        step_s=quadrature.step_s,
-        half_cycle_s=quadrature.half_cycle_s,
-        settling_s=quadrature.settling_s,
-        undamping=quadrature.undamping,
-        as_in_phasors=grouping.real_empty(quadrature.steps),
-        instant=grouping.real_empty(port_count, port_count),
-        factors=grouping.real_empty(port_count, port_count),
-    )
-
     to_earth = cases.ports.phases.sum(axis=1).reshape(shape)
     earth_ohm = cases.ports.earth_ohm.reshape(*shape, 1) * to_earth[:, :, None] * to_earth[:, None, :]
     branches = _Branches._make(getattr(cases.ports, name).reshape(shape).T for name in _Branches._fields)
     closings = _linear_closings(quadrature, cases, to_earth)
-    recorded = simd_zeros(port_count)
+    groups = _Groups(quadrature, cases)
     frequencies = Grouping(in_vectors=True).groups(np.arange(quadrature.steps // 2 + 1))
+    workspace = simd_zeros(port_count)
+
     as_in_phasors = np.empty((case_count, len(quadrature.time_after_s)))
     first_cycle = np.zeros(shape, complex)
-    for group, first in enumerate(range(0, case_count, width)):
-        some = slice(first, first + width)
+    for first in range(0, case_count, groups.width):
+        some = slice(first, first + groups.width)
         responses = cases.responses[some]
-        count = len(responses)
-        at_ports = np.empty((port_count, port_count, count, len(quadrature.s)), complex)
+        at_ports = np.empty((port_count, port_count, len(responses), len(quadrature.s)), complex)
         _gather(responses["real"], responses["imag"], at_ports)
+        # The leg to earth is not added before this FFT, in which a floating star point's would swamp the rest.
         weights = quadrature.damped_weights(branches.added_to(at_ports, some, quadrature.s))
-        # The leg to earth is not added before that FFT, in which a floating star point's would swamp the rest.
-        own_earth_ohm = earth_ohm[some].swapaxes(0, 1).copy()
-        own_windows = Windows._make(each[group] for each in windows)
-        elements = grouping.groups(np.arange(count))
-        step_group(weights, own_earth_ohm, elements, laws[group], states[group], own_windows, work, history)
-
-        inputs = history.inputs.view(float).reshape(port_count, -1, width)[..., :count]
+        inputs, as_in_phasors[some] = groups.step(first // groups.width, weights, earth_ohm[some])
         spectra = np.ascontiguousarray(np.fft.rfft(inputs, axis=1))
-        add_readings(
-            cases.responses, spectra, first, frequencies, quadrature.recorder, closings, cases.own, recorded, binned
-        )
-        as_in_phasors[some] = work.as_in_phasors.view(float).reshape(-1, width)[quadrature.delayed_steps, :count].T
+        recorder = quadrature.recorder
+        add_readings(cases.responses, spectra, first, frequencies, recorder, closings, cases.own, workspace, binned)
         if cases.wants_first_cycle:
             first_cycle[some] = _first_cycle(quadrature, inputs, cases.omega[some])
 
@@ -98,11 +73,59 @@ def step_alike(quadrature: Quadrature, cases: AlikeCases, binned: SimdArray) -> 
     at_ports = np.moveaxis(at_ports[..., 0], 2, 0) + earth_ohm
     steady_inputs = _steady_inputs(at_ports, cases.ports.steady_slope.reshape(shape), cases.healthy)
     return PortResults(
-        conducted_s=windows.conducted_s.reshape(ports.windows_s.shape)[: len(cases.ports.case)],
+        conducted_s=groups.conducted_s[: len(cases.ports.case)],
         as_in_phasors=as_in_phasors,
         steady_fall=(transfer @ steady_inputs[..., None])[..., 0],
         first_cycle_fall=(transfer @ first_cycle[..., None])[..., 0],
     )
+
+
+class _Groups:
+    """Alike cases, `width` at a time, as `step_group` takes them. The last case is repeated to fill the last group."""
+
+    def __init__(self, quadrature: Quadrature, cases: AlikeCases) -> None:
+        case_count, port_count = cases.healthy.shape
+        self._grouping = grouping = Grouping(in_vectors=port_count**2 * quadrature.steps <= MOST_WEIGHTS_IN_VECTORS)
+        self.width = width = SIMD_WIDTH if grouping.in_vectors else 1
+        filled = np.arange(width * math.ceil(case_count / width)).clip(max=case_count - 1)
+        ports = cases.ports.take((port_count * filled[:, None] + np.arange(port_count)).ravel())
+        self.conducted_s = np.full(ports.windows_s.shape, np.nan)
+        tables = ports.windows_s, ports.restrike_volts, ports.burn_s, self.conducted_s
+        self._windows = [each.reshape(-1, width, port_count, *each.shape[1:]) for each in tables]
+        self._laws = new_laws(ports, port_count, width)
+        healthy_peak = math.sqrt(2) * cases.healthy[filled]
+        self._states = new_states(ports, healthy_peak, cases.omega[filled], quadrature.step_s, width)
+        self._history = new_history(port_count, quadrature.steps, grouping)
+        self._delayed_steps = quadrature.delayed_steps
+        self._work = Stepping(
+            step_s=quadrature.step_s,
+            half_cycle_s=quadrature.half_cycle_s,
+            settling_s=quadrature.settling_s,
+            undamping=quadrature.undamping,
+            as_in_phasors=grouping.real_empty(quadrature.steps),
+            instant=grouping.real_empty(port_count, port_count),
+            factors=grouping.real_empty(port_count, port_count),
+        )
+
+    def step(self, group: int, damped_weights: Real, earth_ohm: Real) -> tuple[Real, Real]:
+        """The group's u over `undamping` (port, step, case), and its `PortResults.as_in_phasors`.
+
+        `damped_weights` are as `step_group` takes them, and `earth_ohm` is (case, port, port).
+        """
+        case_count, port_count, _ = earth_ohm.shape
+        step_group(
+            damped_weights,
+            earth_ohm.swapaxes(0, 1).copy(),
+            self._grouping.groups(np.arange(case_count)),
+            self._laws[group],
+            self._states[group],
+            Windows._make(each[group] for each in self._windows),
+            self._work,
+            self._history,
+        )
+        inputs = self._history.inputs.view(float).reshape(port_count, -1, self.width)
+        as_in_phasors = self._work.as_in_phasors.view(float).reshape(-1, self.width)
+        return inputs[..., :case_count], as_in_phasors[self._delayed_steps, :case_count].T
 
 
 def _linear_closings(quadrature: Quadrature, cases: AlikeCases, to_earth: Real) -> LinearClosings:

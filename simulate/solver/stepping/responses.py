@@ -20,7 +20,6 @@ from ..waveforms.network_view import (
     SpectraWorkspace,
     TransientConditions,
     TransientNetwork,
-    site_as_simd,
     solve_network,
 )
 from ..waveforms.splitting import SplitWorkspace, split_section
@@ -60,7 +59,7 @@ def find_responses(
     places = network.places
     z = as_simd(workspace.z)[0]
     transfer = as_simd(workspace.transfer)[0]
-    site = site_as_simd(workspace.site)
+    site = as_simd(workspace.site)
     vectors = frequencies.shape[1]
     for vector in range(vectors):
         for row in range(len(conditions.multipliers)):

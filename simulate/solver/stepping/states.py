@@ -73,9 +73,9 @@ def new_states(ports: PortTable, healthy: Complex, omega: Real, step_s: float, w
     """
     case_count, port_count = healthy.shape
     is_pole = ports.pole_part != NO_POLE
-    half_turn = np.exp(0.5j * step_s * omega).repeat(port_count)
+    step_rad = step_s * omega.repeat(port_count)
     at_time_0 = healthy.ravel()
-    at_step_0 = at_time_0 * half_turn
+    at_step_0 = at_time_0 * np.exp(0.5j * step_rad)
     with np.errstate(divide="ignore"):
         arc_kept = np.exp(-step_s / ports.arc_time_s)
     by_port = {
@@ -87,8 +87,8 @@ def new_states(ports: PortTable, healthy: Complex, omega: Real, step_s: float, w
         "end_s": ports.windows_s[:, 0, 1],
         "healthy_real": np.real(at_step_0),
         "healthy_imag": np.imag(at_step_0),
-        "turn_real": (half_turn**2).real,
-        "turn_imag": (half_turn**2).imag,
+        "turn_real": np.cos(step_rad),
+        "turn_imag": np.sin(step_rad),
         "offset": ports.is_core * at_time_0.real,
         "last_a": is_pole * at_time_0.real,
         "arc_volts": ports.arc_volts,

@@ -12,7 +12,7 @@ from ..network.places import Places
 from ..network.stamp_table import BranchMatrices
 from ..network.terms import Terms
 from ..numerics.arithmetic import reciprocal, scaled
-from ..numerics.compiling import inlined, subroutine
+from ..numerics.compiling import subroutine
 from ..numerics.paths import NodePaths, find_paths, invert_on_paths, solve_on_paths
 from ..numerics.simd import SIMD_DTYPE, SimdArray, as_simd, simd_zeros
 from ..numerics.sparse import Pattern, eliminate
@@ -160,16 +160,3 @@ def solve_network(
     add_terms(network.meter_rows, y, as_simd(workspace.flat_transfer))
     solve_on_paths(pattern, lu[0], transfer, network.meter_paths, wanted, np.bool_(True))
     return s
-
-
-@inlined
-def site_as_simd(site: Site) -> Site:
-    """In a kernel: the same site, as vectors that have arithmetic."""
-    return Site(
-        z_ports=as_simd(site.z_ports),
-        transfer=as_simd(site.transfer),
-        z_at_fault=as_simd(site.z_at_fault),
-        z_line=as_simd(site.z_line),
-        z_cross=as_simd(site.z_cross),
-        y_half=as_simd(site.y_half),
-    )

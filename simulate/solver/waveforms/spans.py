@@ -21,7 +21,7 @@ FEWEST_POINTS = 24
 MOST_UNFITTED = 96  # frequencies in a span that is solved at each. Fits that fail would cost more than they could save
 ERROR_SHARE = 1e-5  # of a meter's peak: what the errors at a span's frequencies may add up to, at the last sample
 LEAST_PEAK = 0.01  # volts or amperes. A meter that reads less may be reading only rounding errors
-NODE_SOLUTIONS_A_FIT = 2000  # fitting a case takes about as long as solving this many nodes at one frequency
+NODE_SOLUTIONS_A_FIT = 3000  # fitting a case takes about as long as solving this many nodes at one frequency
 MOST_CASES_A_NODE = 3  # of a condition. With more, even using the fits takes longer than solving the network would
 
 

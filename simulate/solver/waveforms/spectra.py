@@ -17,7 +17,6 @@ from .network_view import (
     TransientNetwork,
     new_workspace,
     nodes_at,
-    site_as_simd,
     solve_network,
 )
 from .part_closings import PartClosings, add_part_closings
@@ -114,7 +113,7 @@ def find_spectra(
     z = as_simd(workspace.z)[0]
     transfer = as_simd(workspace.transfer)[0]
     v_thevenin = as_simd(workspace.v_thevenin)
-    site = site_as_simd(workspace.site)
+    site = as_simd(workspace.site)
 
     for bin_vector in range(len(spectra)):
         sums = as_simd(spectra)[(first_bin + bin_vector) % len(spectra)]

@@ -147,7 +147,7 @@ class SteppedRecorder:
         # An arc closes as the same fault without it would. So the linear record tells the steps' error in that.
         is_corrected = np.zeros(len(at), bool)
         if "fault_model" in out and not is_abrupt(self._study):
-            is_corrected = out["fault_model"][at] == ARC
+            is_corrected = (out["fault_model"][at] == ARC) & ~is_event
         stepped = SteppedCases(
             rows=rows,
             points=points,
