@@ -29,6 +29,12 @@ CONDITIONS = {"load": {"min": 0.5, "max": 1.2}, "generation": {"min": 0.1, "max"
 FAULTS = {"types": "all", "buses": "all", "resistance_ohm": {"min": 0.01, "max": 40}}
 TURNS, PEER_SECONDS = 2, 0.7
 CASES_AT_A_BUS = 50  # for which OpenDSS's fault element stays where it is
+OPENDSS_FEEDERS = {  # each one's script, and how many conditions to solve
+    "IEEE 13": ("13Bus/IEEE13Nodeckt.dss", 200_000),
+    "IEEE 123": ("123Bus/IEEE123Master.dss", 40_000),
+    "ckt7": ("ckt7/Master_ckt7.dss", 10_000),
+    "IEEE 8500": ("8500-Node/Master.dss", 500),
+}
 
 
 def study(feeder, count, per_condition=1, load_spread=0.0, **keys):
@@ -143,12 +149,11 @@ def published_study(data, folder):
 
 
 def peers(data, folder):
-    ieee123, (published, with_pv) = data / "opendss/123Bus/IEEE123Master.dss", published_study(data, folder)
-    jobs = {
-        "rural75": (study("rural75", 100_000), rural75_script()),
-        "IEEE 123": (study(ieee123, 40_000), [f'redirect "{ieee123}"']),
-        "IEEE 123, as published": (published, [f'redirect "{with_pv}"']),
-    }
+    published, with_pv = published_study(data, folder)
+    jobs = {"rural75": (study("rural75", 100_000), rural75_script())}
+    for name, (script, count) in OPENDSS_FEEDERS.items():
+        jobs[name] = study(data / "opendss" / script, count), [f'redirect "{data / "opendss" / script}"']
+    jobs["IEEE 123, as published"] = published, [f'redirect "{with_pv}"']
     rows = []
     for name, (plan, script) in jobs.items():
         ours, moved, kept = best_rates(
