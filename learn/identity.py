@@ -5,13 +5,14 @@ serve. A fingerprint knows a condition or a case again in another database. A gr
 differ by less than any meter could show.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..package.arrays import Complex, Index, Real
+from ..package.arrays import Complex, Index, Mask, Real
 from ..package.fault_types import NO_FAULT
 from ..simulate import Database
 from ..simulate.solver.faults.cases import FaultDetails
@@ -20,6 +21,7 @@ from .phasors import Phasors
 Keys = NDArray[np.uint64]
 
 RESOLUTION = 1e-3  # of a meter's greatest reading: half the standard deviation of a class 0.2 core
+DOUBTFUL_NUMBERS = 4  # of a fingerprint's, the nearest to half a step, which another solver may round the other way
 FAULT_LABELS = ("fault_type", "bus_index", "line_index", "position", "resistance_ohm", "earth_resistance_ohm")
 VARIANT_LABELS = FaultDetails._fields  # those of them that a database has tell its faults apart too
 # What the fingerprints in a model file of format 1 were made of.
@@ -30,7 +32,17 @@ FORMAT_1_CASE = ("fault_type", "bus_index", "line_index", "position", "resistanc
 def condition_fingerprints(database: Database) -> Keys:
     """(case,): of the readings before the fault, and of what may change a fault without showing in those."""
     conditions, of_case = _one_case_of_each_condition(database)
-    return fingerprints([conditions["v_pre"], conditions["i_pre"], *_hidden_causes(conditions)])[of_case]
+    return fingerprints(_condition_columns(conditions))[of_case]
+
+
+def nearly_listed(database: Database, listed: Keys, is_format_1: bool) -> Mask:
+    """(case,): whether its condition's fingerprint is `listed`, or would be but for the solver's last digit.
+
+    Another release or processor may differ by that much, and so round a number of the fingerprint the other way.
+    """
+    conditions, of_case = _one_case_of_each_condition(database)
+    columns = [conditions[name] for name in FORMAT_1_CONDITION] if is_format_1 else _condition_columns(conditions)
+    return _rounds_to_one_of(columns, listed)[of_case]
 
 
 def case_fingerprints(database: Database, events: Phasors) -> Keys:
@@ -69,16 +81,40 @@ def copy_groups(database: Database, events: Phasors, condition_group: Index) -> 
 
 def fingerprints(columns: Iterable[NDArray[Any]]) -> Keys:
     """A 64-bit hash of each row. Real and complex values count to five figures of the row's largest."""
-    keys: Any = np.uint64(0)
+    return _hashed(np.round(part) for part in _parts(columns))
+
+
+def _rounds_to_one_of(columns: Iterable[NDArray[Any]], listed: Keys) -> Mask:
+    """(row,): whether its fingerprint is `listed`, with its few most doubtful numbers rounded either way."""
+    parts = list(_parts(columns))
+    rounded = [np.round(part) for part in parts]
+    left_over = np.column_stack([(part - own).astype(np.float32) for part, own in zip(parts, rounded, strict=True)])
+    doubtful = np.argsort(-np.abs(left_over), axis=1)[:, :DOUBTFUL_NUMBERS]
+    rows = np.arange(len(left_over))[:, None]
+    found = np.zeros(len(left_over), bool)
+    for other_way in product((0, 1), repeat=DOUBTFUL_NUMBERS):
+        steps = np.zeros(left_over.shape, np.int8)
+        steps[rows, doubtful] = np.sign(left_over[rows, doubtful]) * other_way
+        found |= np.isin(_hashed(own + step for own, step in zip(rounded, steps.T, strict=True)), listed)
+    return found
+
+
+def _parts(columns: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
+    """Each (row,): the numbers of a fingerprint, scaled for rounding to whole ones."""
     for column in columns:
         values: Any = column.reshape(len(column), -1)
         if values.dtype.kind in "fc":
             values = np.nan_to_num(np.hstack([values.real, values.imag]) if values.dtype.kind == "c" else values)
             exponent = np.frexp(np.abs(values).max(axis=1, keepdims=True) * 1.2345)[1]  # no step at round numbers
-            values = np.hstack([np.round(np.ldexp(values, 18 - exponent)), exponent])
-        for part in values.T:
-            keys = (keys ^ part.astype(np.int64).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-            keys ^= keys >> np.uint64(29)
+            values = np.hstack([np.ldexp(values, 18 - exponent), exponent])
+        yield from values.T
+
+
+def _hashed(parts: Iterable[NDArray[Any]]) -> Keys:
+    keys: Any = np.uint64(0)
+    for part in parts:
+        keys = (keys ^ part.astype(np.int64).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(29)
     return keys
 
 
@@ -86,6 +122,10 @@ def draws_network_errors(database: Database) -> bool:
     """Whether each condition was solved on a network of its own, drawn from the study's [uncertainty]."""
     table = database.study_keys.get("uncertainty")
     return bool(table) and any(table[key] for key in ("conductor", "earth_return", "length", "source"))
+
+
+def _condition_columns(conditions: Database) -> list[NDArray[Any]]:
+    return [conditions["v_pre"], conditions["i_pre"], *_hidden_causes(conditions)]
 
 
 def _fault_labels(database: Database) -> list[NDArray[Any]]:

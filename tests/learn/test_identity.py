@@ -8,7 +8,7 @@ from learn.forked import FEEDER, sweep
 
 from faultsweep.feeders import InputError
 from faultsweep.learn import Cases, evaluate, load_model, train
-from faultsweep.learn.identity import RESOLUTION, format_1_fingerprints
+from faultsweep.learn.identity import RESOLUTION, _rounds_to_one_of, fingerprints, format_1_fingerprints, nearly_listed
 
 LISTED = {"types": ["AG", "BC"], "position": [0.2, 0.5, 0.8], "resistance_ohm": [0, 5]}
 FAULTS_IN_ONE_CONDITION = len(sweep(1, {}, LISTED))
@@ -60,7 +60,8 @@ def test_a_fault_level_counts_though_nothing_shows_it_before_the_fault(faults):
 def test_a_model_of_format_1_knows_its_own_conditions():
     model = load_model(Path(__file__).parents[1] / "frozen" / "type_1.h5")
     database = sweep(model.describe()["conditions"] * 5 // 4, faults={"types": ["AG"]})
-    assert np.isin(model.seen, format_1_fingerprints(database, "condition")).all()
+    listed = nearly_listed(database, model.seen, is_format_1=True)
+    assert len(np.unique(database["condition_index"][listed])) == len(model.seen)
     assert evaluate(model, database).summary()["conditions"] == model.describe()["conditions"] // 4
 
 
@@ -70,3 +71,12 @@ def test_a_model_of_format_1_gets_no_score_from_copies():
     vars(model).update(split="condition", seen=format_1_fingerprints(database, "condition")[:1])
     with pytest.raises(InputError, match="saw every condition"):
         evaluate(model, database)
+
+
+def test_a_condition_is_known_though_the_solver_s_last_digit_differs():
+    readings = np.random.default_rng(0).normal(size=(2000, 6)).astype(np.float32)
+    listed = fingerprints([readings])
+    again = np.nextafter(readings, np.float32(np.inf))
+    assert np.isin(fingerprints([again]), listed).mean() < 0.98
+    assert _rounds_to_one_of([again], listed).all()
+    assert not _rounds_to_one_of([readings * np.float32(1.001)], listed).any()
