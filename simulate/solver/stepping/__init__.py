@@ -7,6 +7,7 @@ stepped.py      how a record is put together
 quadrature.py   the time step, and the complex frequencies that give the network's response to one step
 responding.py   that response, for a run of cases
 responses.py    the network at each frequency, as the ports and the meters see it
+leaks.py        a path to earth for the islands that have almost none
 poles.py        ports in series with a conductor
 alike.py        cases that have equally many ports, from their responses to their spectra
 readings.py     what the ports' inputs do to the meters

@@ -19,7 +19,7 @@ from ..numerics.elementwise import absolute, any_of, negated, where
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_records import as_vectors
 from ..numerics.simd_rows import read
-from .convolution import BLOCK_STEPS, History, earlier_in_block, pass_on
+from .convolution import BLOCK_STEPS, PortHistory, earlier_in_block, pass_on
 from .states import Windows, start_if_due, stop
 
 MOST_GUESSES = 40  # in one step
@@ -48,7 +48,7 @@ def step_group(
     own_states: SimdArray,
     windows: Windows,
     work: Stepping,
-    history: History,
+    history: PortHistory,
 ) -> None:
     """Fill `history.inputs` with u over `undamping`, and `work.as_in_phasors` and `windows.conducted_s`.
 

@@ -26,7 +26,7 @@ BLOCK_STEPS = 32
 BLOCKS_A_LEVEL = 8  # the highest level may have twice as many, which is quicker than one more level
 
 
-class History(NamedTuple):
+class PortHistory(NamedTuple):
     """The ports' inputs, and what they do to the outputs. Each vector holds a group of cases."""
 
     weights: SimdArray  # (port, port, step): w
@@ -40,7 +40,7 @@ class History(NamedTuple):
     roots: Complex  # (frequency,): from `_square_roots`
 
 
-def new_history(port_count: int, steps: int, grouping: Grouping) -> History:
+def new_history(port_count: int, steps: int, grouping: Grouping) -> PortHistory:
     """Not yet set. It serves any number of groups in turn."""
     sizes = [BLOCK_STEPS]
     while steps > 2 * BLOCKS_A_LEVEL * sizes[-1]:
@@ -48,7 +48,7 @@ def new_history(port_count: int, steps: int, grouping: Grouping) -> History:
     block_counts = np.full(len(sizes), BLOCKS_A_LEVEL)
     block_counts[-1] = math.ceil(steps / sizes[-1])
     lengths = (block_counts - 1) * np.array(sizes, np.int64)
-    return History(
+    return PortHistory(
         weights=grouping.real_empty(port_count, port_count, steps),
         inputs=grouping.real_empty(port_count, steps),
         past=grouping.real_empty(port_count, steps),
@@ -82,7 +82,7 @@ def earlier_in_block(weights: Real, inputs: Real, port: int, step: int) -> float
 
 
 @subroutine
-def pass_on(history: History, done: int) -> None:
+def pass_on(history: PortHistory, done: int) -> None:
     """After a block, with `done` steps taken: lower `past` for the block that follows it, at whichever level."""
     weights, inputs, past, block_counts, level_starts, weight_spectra, input_spectra, total, roots = as_simd(history)
     port_count, steps = inputs.shape

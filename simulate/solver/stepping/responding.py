@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ....package.arrays import Complex, Index
+from ..network.terms import Terms, join
 from ..numerics.runs import run_starts
 from ..numerics.simd import SimdArray, simd_zeros
 from ..waveforms.network_view import new_workspace, nodes_at
@@ -26,6 +27,7 @@ class ResponseSolver:
 
     Args:
         passive: the network.
+        leaks: its `earth_leaks`.
         batch: its conditions.
         rows: (case,), each one's condition, in order.
         points: where the cases are.
@@ -40,13 +42,14 @@ class ResponseSolver:
     def __init__(
         self,
         passive: PassiveNetwork,
+        leaks: Terms,
         batch: PassiveConditions,
         rows: Index,
         points: FaultPoints,
         ports: PortTable,
         splits_sections: bool,
     ) -> None:
-        self._network = network = passive.arrays
+        self._network = network = passive.arrays._replace(other_terms=join([passive.arrays.other_terms, leaks]))
         self._batch = batch
         self._reading_count = passive.whole.reading_count
         port_counts = np.bincount(ports.case)

@@ -20,6 +20,7 @@ from ..waveforms.passive_network import FaultPoints, PassiveConditions, PassiveN
 from ..waveforms.samples import response_alone, wave_shapes, write_samples
 from ..waveforms.spectra import ClosingSolver
 from .alike import AlikeCases, step_alike
+from .leaks import earth_leaks
 from .ports import PortTable
 from .quadrature import Quadrature
 from .responding import ResponseSolver, entry_count
@@ -71,6 +72,7 @@ class SteppedSolver:
         self.quadrature = quadrature
         self._reading_count = passive.whole.reading_count
         self._splits_sections = passive.longest_travel_s * quadrature.corner_rad_s > UNSPLIT_RAD
+        self._leaks = earth_leaks(passive.cut)
         self._vectors = len(quadrature.s) // SIMD_WIDTH
         self._entry_bytes = self._vectors * SIMD_DTYPE.itemsize
 
@@ -122,7 +124,9 @@ class SteppedSolver:
         """The records of cases whose responses fit in `workspace`."""
         quadrature = self.quadrature
         case_count = len(cases.rows)
-        solver = ResponseSolver(self.passive, batch, cases.rows, cases.points, cases.ports, self._splits_sections)
+        solver = ResponseSolver(
+            self.passive, self._leaks, batch, cases.rows, cases.points, cases.ports, self._splits_sections
+        )
         responses = workspace[: solver.entry_total * self._vectors]
         solver.fill(to_simd(quadrature.s[None]), responses)
         steady = solver.steady()

@@ -31,7 +31,7 @@ MIXTURES = 3  # q is fitted to this many sums of the responses, which for readin
 TINY = 1e-200  # keeps 0/0 away from a response that is 0
 
 
-class Fits(NamedTuple):
+class RationalFits(NamedTuple):
     """The rational functions of some cases, in Newton's series."""
 
     numerators: Complex  # (case, response, term): p
@@ -61,7 +61,7 @@ def sample_points() -> Real:
     return points
 
 
-def fit(samples: SimdArray, cases: Index, importance: Real, x: Real, weights: Real) -> Fits:
+def fit(samples: SimdArray, cases: Index, importance: Real, x: Real, weights: Real) -> RationalFits:
     """Fit the responses of `cases`. The result has a row for each of those.
 
     Args:
@@ -83,7 +83,7 @@ def fit(samples: SimdArray, cases: Index, importance: Real, x: Real, weights: Re
         shares=simd_zeros(q_terms, q_terms),
         q=simd_zeros(q_terms),
     )
-    fits = Fits(
+    fits = RationalFits(
         numerators=np.empty((len(cases), responses, p_terms), complex),
         denominators=np.empty((len(cases), q_terms), complex),
         is_close=np.empty((len(cases), 1), bool),
@@ -104,7 +104,7 @@ def _fit_groups(
     x: Real,
     weights: Real,
     workspace: _FitWorkspace,
-    fits: Fits,
+    fits: RationalFits,
 ) -> None:
     """`real` and `imag` are the samples' parts. `groups` are the cases' rows of those, and `own_groups` of `fits`."""
     series, product, columns, shares, q = as_simd(workspace)
@@ -217,7 +217,7 @@ def _least_squares(columns: Complex, shares: Complex, q: Complex) -> None:
 
 
 def add_fitted(
-    fits: Fits, cases: Index, x: Real, factors: SimdArray, rows: Index, first_vector: int, spectra: SimdArray
+    fits: RationalFits, cases: Index, x: Real, factors: SimdArray, rows: Index, first_vector: int, spectra: SimdArray
 ) -> None:
     """Add the functions that are close, times `factors`, into `spectra` (bin vector, any case, response).
 
@@ -235,7 +235,7 @@ def add_fitted(
 
 @kernel
 def _add_fitted(
-    fits: Fits,
+    fits: RationalFits,
     cases: Index,
     points: Real,
     x: SimdArray,

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandapower as pp
 import pytest
@@ -73,6 +75,16 @@ def test_a_record_ends_on_its_phasors_by_itself(faults, monkeypatch):
     for name in "vi":
         phasors = abs(cases[f"{name}_fault"])
         np.testing.assert_allclose(last_rms(cases[f"{name}_wave"]), phasors, atol=0.005 * phasors.max())
+
+
+@pytest.mark.parametrize("faults", [{"duration_cycles": 99}, {"model": "arc", "arc_volts": 0.001}])
+def test_a_fault_on_a_winding_with_no_earth_steps_to_the_linear_record(faults):
+    script = Path(__file__).parents[3] / "validation" / "opendss_cases" / "unearthed.dss"
+    plain = {"buses": ["step", "works"], "resistance_ohm": [0, 0.5]}
+    keys = {"meters": ["transformer.sub", "transformer.works@works"], "waveforms": {"step_us": 20}}
+    linear, in_steps = (waves(solve(script, faults=plain | more, **keys)) for more in ({}, faults))
+    assert difference(in_steps[:, 0], linear[:, 0]) < 0.005  # the winding's voltage to earth is barely defined
+    assert difference(in_steps[:, 1], linear[:, 1]) < 0.001
 
 
 def test_inverters_feed_an_arc_and_go_back_once_it_is_out():
