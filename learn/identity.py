@@ -6,7 +6,7 @@ differ by less than any meter could show.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -35,26 +35,35 @@ def condition_fingerprints(database: Database) -> Keys:
     return fingerprints(_condition_columns(conditions))[of_case]
 
 
-def nearly_listed(database: Database, listed: Keys, is_format_1: bool) -> Mask:
-    """(case,): whether its condition's fingerprint is `listed`, or would be but for the solver's last digit.
+def nearly_listed(database: Database, events: Phasors, split: str, listed: Keys) -> Mask:
+    """(case,): whether the fingerprint of its "condition", or of the "case", is `listed` in either format of model.
 
-    Another release or processor may differ by that much, and so round a number of the fingerprint the other way.
+    One that would be but for the solver's last digit counts too. Another release or processor may differ by that much,
+    and so round a number of the fingerprint the other way.
     """
     conditions, of_case = _one_case_of_each_condition(database)
-    columns = [conditions[name] for name in FORMAT_1_CONDITION] if is_format_1 else _condition_columns(conditions)
-    return _rounds_to_one_of(columns, listed)[of_case]
+    of_format_1 = _roundings(conditions[name] for name in FORMAT_1_CONDITION)
+    if split == "condition":
+        return _any_listed(chain(_roundings(_condition_columns(conditions)), of_format_1), listed)[of_case]
+
+    columns = [*_fault_labels(database), *events.arrays]
+    if not np.isin(fingerprints(columns), listed).any():
+        # In format 1, a case's fingerprint begins with its condition's. Take the one with which any case is listed.
+        labels = [database[name] for name in FORMAT_1_CASE]
+        label_parts = [np.round(part) for part in _parts(labels)]
+        condition_keys = np.zeros(len(conditions), np.uint64)
+        for keys in of_format_1:
+            matched = of_case[np.isin(_hashed([keys[of_case], *label_parts]), listed)]
+            condition_keys[matched] = keys[matched]
+        if not condition_keys.any():
+            return np.zeros(len(of_case), bool)
+        columns = [condition_keys[of_case].view(np.int64), *labels]
+    return _any_listed(_roundings(columns), listed)
 
 
 def case_fingerprints(database: Database, events: Phasors) -> Keys:
     """(case,): of the fault and its readings alone."""
     return fingerprints([*_fault_labels(database), *events.arrays])
-
-
-def format_1_fingerprints(database: Database, split: str) -> Keys:
-    """(case,): of its "condition", or of the "case", as a model file of format 1 lists them."""
-    conditions, of_case = _one_case_of_each_condition(database)
-    keys = fingerprints(conditions[name] for name in FORMAT_1_CONDITION)[of_case]
-    return keys if split == "condition" else fingerprints([keys, *(database[name] for name in FORMAT_1_CASE)])
 
 
 def condition_groups(database: Database, events: Phasors, condition_keys: Keys) -> Index:
@@ -84,19 +93,21 @@ def fingerprints(columns: Iterable[NDArray[Any]]) -> Keys:
     return _hashed(np.round(part) for part in _parts(columns))
 
 
-def _rounds_to_one_of(columns: Iterable[NDArray[Any]], listed: Keys) -> Mask:
-    """(row,): whether its fingerprint is `listed`, with its few most doubtful numbers rounded either way."""
+def _any_listed(alternatives: Iterable[Keys], listed: Keys) -> Mask:
+    return np.isin(np.array(list(alternatives)), listed).any(axis=0)
+
+
+def _roundings(columns: Iterable[NDArray[Any]]) -> Iterator[Keys]:
+    """`fingerprints`, for every way of rounding each row's few most doubtful numbers."""
     parts = list(_parts(columns))
     rounded = [np.round(part) for part in parts]
     left_over = np.column_stack([(part - own).astype(np.float32) for part, own in zip(parts, rounded, strict=True)])
     doubtful = np.argsort(-np.abs(left_over), axis=1)[:, :DOUBTFUL_NUMBERS]
     rows = np.arange(len(left_over))[:, None]
-    found = np.zeros(len(left_over), bool)
     for other_way in product((0, 1), repeat=DOUBTFUL_NUMBERS):
         steps = np.zeros(left_over.shape, np.int8)
         steps[rows, doubtful] = np.sign(left_over[rows, doubtful]) * other_way
-        found |= np.isin(_hashed(own + step for own, step in zip(rounded, steps.T, strict=True)), listed)
-    return found
+        yield _hashed(own + step for own, step in zip(rounded, steps.T, strict=True))
 
 
 def _parts(columns: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:

@@ -8,7 +8,7 @@ from ...package.arrays import Mask
 from ...package.errors import InputError, first_few
 from ...simulate import Database
 from ..cases import Cases, names_at
-from ..identity import format_1_fingerprints, nearly_listed
+from ..identity import nearly_listed
 from ..model import Model
 
 
@@ -62,10 +62,8 @@ def _seen_in_training(model: Model, cases: Cases) -> Mask:
     """The cases that the model lists, or whose conditions it lists; and all that no meter could tell from those."""
     by_condition = model.split == "condition"
     keys = cases.condition_keys if by_condition else cases.case_keys
-    if is_format_1 := not np.isin(keys, model.seen).any():
-        keys = format_1_fingerprints(cases.database, model.split)
     listed = np.isin(keys, model.seen)
-    if by_condition and listed.any() and not np.isin(model.seen, keys).all():
-        listed = nearly_listed(cases.database, model.seen, is_format_1)
+    if not np.isin(model.seen, keys).all():
+        listed = nearly_listed(cases.database, cases.events, model.split, model.seen)
     groups = cases.condition_groups if by_condition else cases.copy_groups
     return np.isin(groups, groups[listed])

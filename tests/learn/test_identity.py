@@ -1,14 +1,17 @@
 """A score must never come from copies of the training cases."""
 
+import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from learn.forked import FEEDER, sweep
 
 from faultsweep.feeders import InputError
-from faultsweep.learn import Cases, evaluate, load_model, train
-from faultsweep.learn.identity import RESOLUTION, _rounds_to_one_of, fingerprints, format_1_fingerprints, nearly_listed
+from faultsweep.learn import Cases, Phasors, evaluate, load_model, train
+from faultsweep.learn.identity import FORMAT_1_CASE, FORMAT_1_CONDITION, RESOLUTION, fingerprints, nearly_listed
+from faultsweep.simulate import Database
 
 LISTED = {"types": ["AG", "BC"], "position": [0.2, 0.5, 0.8], "resistance_ohm": [0, 5]}
 FAULTS_IN_ONE_CONDITION = len(sweep(1, {}, LISTED))
@@ -60,7 +63,7 @@ def test_a_fault_level_counts_though_nothing_shows_it_before_the_fault(faults):
 def test_a_model_of_format_1_knows_its_own_conditions():
     model = load_model(Path(__file__).parents[1] / "frozen" / "type_1.h5")
     database = sweep(model.describe()["conditions"] * 5 // 4, faults={"types": ["AG"]})
-    listed = nearly_listed(database, model.seen, is_format_1=True)
+    listed = nearly_listed(database, Phasors.from_database(database), "condition", model.seen)
     assert len(np.unique(database["condition_index"][listed])) == len(model.seen)
     assert evaluate(model, database).summary()["conditions"] == model.describe()["conditions"] // 4
 
@@ -68,15 +71,28 @@ def test_a_model_of_format_1_knows_its_own_conditions():
 def test_a_model_of_format_1_gets_no_score_from_copies():
     database = sweep(8, {"generation": ANY}, LISTED)
     model = train("type", database, steps=5)
-    vars(model).update(split="condition", seen=format_1_fingerprints(database, "condition")[:1])
+    vars(model).update(split="condition", seen=fingerprints(database[:1][name] for name in FORMAT_1_CONDITION))
     with pytest.raises(InputError, match="saw every condition"):
         evaluate(model, database)
 
 
-def test_a_condition_is_known_though_the_solver_s_last_digit_differs():
-    readings = np.random.default_rng(0).normal(size=(2000, 6)).astype(np.float32)
-    listed = fingerprints([readings])
-    again = np.nextafter(readings, np.float32(np.inf))
-    assert np.isin(fingerprints([again]), listed).mean() < 0.98
-    assert _rounds_to_one_of([again], listed).all()
-    assert not _rounds_to_one_of([readings * np.float32(1.001)], listed).any()
+@pytest.mark.parametrize(("split", "version"), [("condition", 1), ("condition", 2), ("case", 1), ("case", 2)])
+def test_what_training_saw_is_known_though_the_solver_s_last_digit_differs(tmp_path, split, version):
+    database = sweep(400, faults={"types": ["AG"]})
+    cases = Cases(database)
+    seen = cases.condition_keys if split == "condition" else cases.case_keys
+    if version == 1:
+        seen = fingerprints(database[name] for name in FORMAT_1_CONDITION)
+        seen = seen if split == "condition" else fingerprints([seen, *(database[name] for name in FORMAT_1_CASE)])
+
+    def known_when_scaled_by(factor):
+        path = shutil.copy(database.path, tmp_path / f"{factor}.h5")
+        with h5py.File(path, "r+") as file:
+            for name in ("v_pre", "i_pre", "v_fault", "i_fault"):
+                file[name][:] *= np.float32(factor)
+        with Database(path) as again:
+            assert not np.isin(Cases(again).case_keys, cases.case_keys).all()
+            return nearly_listed(again, Phasors.from_database(again), split, seen)
+
+    assert known_when_scaled_by(1 + 2**-23).mean() > 0.99
+    assert not known_when_scaled_by(1.001).any()
