@@ -94,7 +94,7 @@ def fingerprints(columns: Iterable[NDArray[Any]]) -> Keys:
 
 
 def _any_listed(alternatives: Iterable[Keys], listed: Keys) -> Mask:
-    return np.isin(np.array(list(alternatives)), listed).any(axis=0)
+    return np.asarray(np.isin(list(alternatives), listed).any(axis=0))
 
 
 def _roundings(columns: Iterable[NDArray[Any]]) -> Iterator[Keys]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from learn.forked import main_database, main_model, new_faults
+from learn.forked import main_database, main_model, new_faults, sweep
 
 from faultsweep.feeders import InputError
 from faultsweep.learn import EventWaves, Instruments, Phasors, load_model
@@ -61,6 +61,14 @@ def test_files_of_format_2_still_answer():
     assert load_model(FROZEN / "zone_2.h5").predict(events)[0] in found.zones[0, :2]
     waves = EventWaves.from_database(FROZEN / "database_waves_2.h5")
     assert load_model(FROZEN / "type_waves_2.h5").predict(waves)[0] == "AG"
+
+
+def test_a_locator_of_format_2_keeps_its_second_opinion():
+    locator = load_model(FROZEN / "locator_exact_2.h5")
+    fault = {"types": ["BG"], "lines": ["line.north1"], "position": 0.5, "resistance_ohm": 2}
+    found = locator.locate(Phasors.from_database(sweep(1, {"load": 0.8, "fault_level": [1, 1.3]}, fault)))
+    assert found.distance_km == pytest.approx([6, 6], abs=1)
+    assert [bool(notes) for notes in found.notes] == [False, True]
 
 
 def test_predicting_loads_no_heavy_library():
