@@ -5,16 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ...package.arrays import Index, Real
+from ...package.arrays import Index, Mask, Real
 from ...package.fault_types import BY_CODE, BY_NAME, FAULT_TYPES
 from ..location import CONFIDENCE
 from .evidence.readings import Event
-from .inference.posterior import Elsewhere, Posterior
+from .inference.posterior import BestFits, Elsewhere, Posterior
 from .model.spans import Spans
 from .model.state import SwitchedFeeder
 from .stretches import Stretch, stretches_of
 
 NO_PLACE = 0.999  # with this much probability elsewhere, no place is given at all
+WITHIN_ONE_CELL = 0.7  # of a line's probability: with this much in one cell, the fit itself is finer than the cells
 LEAST_CONTACT_A = 1.0  # a broken conductor that passes less to earth has no resistance that readings could tell
 _FAMILIES = np.array([each.family for each in BY_CODE])
 _PHASES = np.array(["".join("abc"[phase] for phase in sorted(each.phases)) for each in BY_CODE])
@@ -95,30 +96,21 @@ def answer_of(
     if 1 - mass.sum() > NO_PLACE:
         return Answer(event, feeder, spans, 0 * mass, posterior.elsewhere, fault_type, notes)
 
-    best = _by_place(mass, spans, feeder).argmax()
-    own = np.flatnonzero((spans.place == best) & spans.inside)
-    fits = posterior.fits
+    best, fits = int(_by_place(mass, spans, feeder).argmax()), posterior.fits
     if mass.sum() > 0.5:
         fault_type = FAULT_TYPES[np.bincount(_as_reported(fits.fault_type), fits.mass).argmax()]
-    there = np.flatnonzero(spans.place[fits.span] == best)
-    of_family = there[_FAMILIES[fits.fault_type[there]] == BY_NAME[fault_type].family]
-    there = of_family if len(of_family) else there
-    fit = there[fits.mass[there].argmax()]
+    fit = _likeliest_fit(fits, spans.place[fits.span] == best, BY_NAME[fault_type].family)
     if spans.of_buses:
         position = search_km = np.nan
         distance_km = feeder.topology.bus_distance_km[best]
         edges_km = np.tile(feeder.topology.bus_distance_km[spans.bus, None], 2)
     else:
-        edges = spans.cell_edges
-        position = _quantiles(edges[own], mass[own], [0.5])[0]
-        # Where all of it lies within one cell, the fit itself is finer than the cells.
-        span = fits.span[fit]
-        if mass[span, min(int(fits.position[fit] * spans.cells), spans.cells - 1)] > 0.7 * mass[own].sum():
-            position = np.interp(fits.position[fit], (0, 1), edges[span, [0, -1]])
+        position = _position(mass, spans, int(fits.span[fit]), fits.position[fit])
         distance_km = feeder.distance_km(best, position)
-        edges_km = feeder.distance_km(spans.line[:, None], edges)
+        edges_km = feeder.distance_km(spans.line[:, None], spans.cell_edges)
         search_km = float((search_set(mass, spans) * spans.length_km[:, None]).sum() / spans.cells)
     low_km, high_km = _quantiles(edges_km, mass, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+    has_its_phases = _PHASES[fits.fault_type] == _PHASES[BY_NAME[fault_type].code]
     is_open = BY_NAME[fault_type].breaks_line and fits.fault_current_a[fit] < LEAST_CONTACT_A
     return Answer(
         event,
@@ -135,9 +127,23 @@ def answer_of(
         search_km=search_km,
         resistance_ohm=float(fits.resistance_ohm[fit]) if posterior.is_weighed and not is_open else np.nan,
         fault_current_a=float(fits.fault_current_a[fit]) if posterior.is_weighed else np.nan,
-        type_probability=float(fits.mass[_PHASES[fits.fault_type] == _PHASES[BY_NAME[fault_type].code]].sum())
-        / float(fits.mass.sum()),
+        type_probability=float(fits.mass[has_its_phases].sum() / fits.mass.sum()),
     )
+
+
+def _likeliest_fit(fits: BestFits, is_there: Mask, family: str) -> int:
+    """The row of the likeliest of those that are there, and of that family if any is."""
+    of_family = is_there & (_FAMILIES[fits.fault_type] == family)
+    rows = np.flatnonzero(of_family if of_family.any() else is_there)
+    return int(rows[fits.mass[rows].argmax()])
+
+
+def _position(mass: Real, spans: Spans, span: int, fitted: float) -> float:
+    """Along the line of `span`: the median of its probability, or the place that was `fitted` along that span."""
+    own, edges = (spans.line == spans.line[span]) & spans.inside, spans.cell_edges
+    if mass[span, min(int(fitted * spans.cells), spans.cells - 1)] > WITHIN_ONE_CELL * mass[own].sum():
+        return np.interp(fitted, (0, 1), edges[span, [0, -1]])
+    return _quantiles(edges[own], mass[own], [0.5])[0]
 
 
 def search_order(mass: Real, spans: Spans) -> Index:

@@ -11,10 +11,9 @@ from ....package.fault_types import BY_CODE, BY_NAME
 from ....simulate.study.values import bounds
 from ..evidence.readings import BEFORE, DURING, Item, Readings
 from ..model.ensembles import Ensembles, Operated
-from ..model.prior import FaultKinds
+from ..model.prior import FaultKinds, ResistancePrior
 from .break_search import BreakSearch, may_be_a_break
 from .candidates import CT_RATIO_DEVIATION, Allowance
-from .integration import ResistancePrior
 from .outlook import Outlook
 from .posterior import Posterior, posterior_of
 from .ratio_test import RatioTest

@@ -1,41 +1,18 @@
 """The likelihood of each candidate, integrated over the resistance, and over each cell of its stretch of line."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ....package.arrays import Real
 from ....simulate.solver.numerics.compiling import inlined, kernel
+from ..model.prior import ResistancePrior
 from .least_squares import Misfit
 
 REACH = 4.0  # standard deviations, either way from the best fit
-ARC_MARGIN = 1.25  # the legs of one fault carry unequal currents, and those are known only roughly
 NEGLIGIBLE_PEAK = 1e-12
 SEVERITY_STEPS = 10
 MOST_POSITION_STEPS = 10
-
-
-class ResistancePrior(NamedTuple):
-    """A share that lies evenly between the study's bounds, and a rest that may be anything."""
-
-    study_share: float
-    least_ohm: float
-    most_ohm: float
-    is_log: bool  # evenly in the logarithm
-    typical_ohm: float  # of the rest: 40% lies below this
-    least_arc_v: float = 0.0  # the RMS fundamental of an arc's voltage, in series with the study's resistances
-    most_arc_v: float = 0.0
-
-    def with_arcs(self, amperes: float) -> "ResistancePrior":
-        """Of all that a fault which draws this much presents. To the network, an arc is the resistance E/|I|."""
-        if not self.most_arc_v:
-            return self
-        amperes = max(amperes, 1e-3)
-        least_ohm = self.least_ohm + self.least_arc_v / amperes / ARC_MARGIN
-        return self._replace(least_ohm=least_ohm, most_ohm=self.most_ohm + self.most_arc_v / amperes * ARC_MARGIN)
-
-
 HIGH_SHARE, HIGH_FACTOR = 0.2, 30.0  # of the rest: faults through trees and soil, at so many times the typical
 
 

@@ -18,10 +18,10 @@ from ....simulate.solver.protection.timing import LAST_SHOT, TripSettings, times
 from ..evidence.readings import NO_PHASE, Item, Readings
 from ..model.ensemble import Ensemble
 from ..model.prediction import TrialFaults, predict_plainly
+from ..model.prior import ResistancePrior
 from ..model.signals import monitored_signals
 from ..model.spans import Spans
 from ..model.state import SwitchedFeeder
-from .integration import ResistancePrior
 
 # A wrong report misses an opening, or names a device that did not open. The second is a slip of the name or of the
 # event, so a device is named wrongly in proportion to how often it really opens.

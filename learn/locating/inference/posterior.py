@@ -10,9 +10,9 @@ import numpy as np
 from ....package.arrays import Index, Real
 from ..evidence.readings import Readings
 from ..model.prediction import TrialFaults
-from ..model.prior import given_report
+from ..model.prior import ResistancePrior, given_report
 from .candidates import Candidates
-from .integration import ResistancePrior, integrate
+from .integration import integrate
 from .least_squares import POSITION, Misfit
 from .search import Search
 

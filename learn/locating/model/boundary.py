@@ -40,7 +40,9 @@ def boundary_injections(ensemble: Ensemble, buses: Sequence[int], signals: Seque
     patterns[each, solved] = 1
     falls = ensemble.voltage_falls(patterns, len(ensemble))
     amperes = abs(ensemble.before.v[0, solved] / falls[0, each, solved])
-    return ensemble.injections(falls * amperes[:, None], signals, _read_directly(feeder, nodes, signals) * amperes)
+    return ensemble.injections(
+        falls * amperes[:, None], signals, _read_directly(_grids(feeder), nodes, signals) * amperes
+    )
 
 
 def supply_injection(ensemble: Ensemble, meter: str, change_a: Complex, signals: Sequence[Signal]) -> Injections:
@@ -48,17 +50,22 @@ def supply_injection(ensemble: Ensemble, meter: str, change_a: Complex, signals:
 
     The further drop is that of k - 1 times the change in the meter's current, `change_a` (phase,), drawn at its bus.
     """
-    feeder = ensemble.feeder
-    nodes = np.array(feeder.instrumented.meter(meter).terminal.phases)
+    feeder, metered = ensemble.feeder, ensemble.feeder.instrumented.meter(meter)
+    nodes = np.array(metered.terminal.phases)
     nodes, change_a = nodes[nodes != ABSENT], change_a[nodes != ABSENT]
     pattern = np.zeros((1, feeder.network.nodal.earth + 1), complex)
     pattern[0, feeder.network.nodal.numbers[nodes]] = change_a
-    directly = _read_directly(feeder, nodes.tolist(), signals) @ change_a[:, None]
+    feeds_its_bus = feeder.topology.bus_parent[metered.terminal.bus] in [end.bus for end in metered.part.terminals]
+    supply = _grids(feeder) | ({metered.part.name} if feeds_its_bus else set())
+    directly = _read_directly(supply, nodes.tolist(), signals) @ change_a[:, None]
     return ensemble.injections(ensemble.voltage_falls(pattern, len(ensemble)), signals, directly)
 
 
-def _read_directly(feeder: SwitchedFeeder, nodes: Sequence[int], signals: Sequence[Signal]) -> Complex:
-    """(signal, node). The currents are part of the grid, so a meter on the grid itself reads them."""
-    grids = {source.name for source in feeder.circuit.sources if source.kind == "grid"}
-    reads = [[signal.sign * (signal.part in grids and signal.node == node) for node in nodes] for signal in signals]
+def _grids(feeder: SwitchedFeeder) -> set[str]:
+    return {source.name for source in feeder.circuit.sources if source.kind == "grid"}
+
+
+def _read_directly(supply: set[str], nodes: Sequence[int], signals: Sequence[Signal]) -> Complex:
+    """(signal, node). The currents count as part of the elements of the `supply`, so a meter on one reads them."""
+    reads = [[signal.sign * (signal.part in supply and signal.node == node) for node in nodes] for signal in signals]
     return np.array(reads, complex)

@@ -9,7 +9,6 @@ from ....package.fault_types import BY_CODE, BY_NAME, SHUNT_TYPES, FaultType
 from ....simulate.solver.faults.arc import SQUARE_WAVE_FUNDAMENTAL
 from ....simulate.study.keys import Study
 from ....simulate.study.values import bounds, entry_for, is_logarithmic
-from ..inference.integration import ResistancePrior
 
 UNLISTED_TYPE = 0.02  # the weight of a type that the study leaves out, beside 1 for each that it lists
 SINGLE_PHASE_TYPE = 3.0  # and of one phase to earth, which makes those a little over half of all faults
@@ -21,6 +20,7 @@ REPORTED_BREAK_ALIKE = 0.3  # it has the open phase right, and is wrong on wheth
 STUDIED_SHARE, STUDIED_SINGLE_SHARE = 0.9, 0.5  # of resistances: within the study's range; or at its one value
 BOLTED_SHARE, BOLTED_OF_TYPICAL = 0.1, 0.03  # with no range given: so many are as good as bolted
 TYPICAL_OHM_PER_KV, MOST_TYPICAL_OHM = 0.25, 10.0
+ARC_MARGIN = 1.25  # the legs of one fault carry unequal currents, and those are known only roughly
 
 
 class FaultKinds(NamedTuple):
@@ -30,6 +30,26 @@ class FaultKinds(NamedTuple):
     has_earth_leg: Mask
     needs: Mask  # (kind, phase)
     weight: Real
+
+
+class ResistancePrior(NamedTuple):
+    """A share that lies evenly between the study's bounds, and a rest that may be anything."""
+
+    study_share: float
+    least_ohm: float
+    most_ohm: float
+    is_log: bool  # evenly in the logarithm
+    typical_ohm: float  # of the rest: 40% lies below this
+    least_arc_v: float = 0.0  # the RMS fundamental of an arc's voltage, in series with the study's resistances
+    most_arc_v: float = 0.0
+
+    def with_arcs(self, amperes: float) -> "ResistancePrior":
+        """Of all that a fault which draws this much presents. To the network, an arc is the resistance E/|I|."""
+        if not self.most_arc_v:
+            return self
+        amperes = max(amperes, 1e-3)
+        least_ohm = self.least_ohm + self.least_arc_v / amperes / ARC_MARGIN
+        return self._replace(least_ohm=least_ohm, most_ohm=self.most_ohm + self.most_arc_v / amperes * ARC_MARGIN)
 
 
 def kinds_of(study: Study) -> FaultKinds:

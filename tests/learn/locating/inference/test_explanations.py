@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from learn.forked import FEEDER
 from learn.locating.forks import HEAD, SOUTH, changed, faults, held, measured, noted, study
+from validation.as_built import Errors, faults_on_script
 
 from faultsweep.learn import Phasors, locate
 from faultsweep.learn.locating.inference import search
@@ -19,6 +21,15 @@ def test_a_supply_far_from_the_model_s_does_not_move_the_answer():
     truth = faults(30, source=0.7)
     assert held(locate(study(uncertainty={"source": 0.7}), measured(truth)), truth).mean() >= 0.85
     assert held(locate(study(), measured(truth)), truth).mean() >= 0.8
+
+
+def test_a_wrong_supply_is_behind_a_meter_on_the_element_that_feeds_the_bus():
+    """Were it ahead, it could draw all of the fault's current itself, and the answer would be "no fault"."""
+    meters, lines = ["line.trunk1@t1"], {"line.north1": 4, "line.south1": 2}
+    truth = faults_on_script(FEEDER, meters, lines, 24, (0.1, 10), Errors(source=0.5), per_network=2)
+    found = locate(study(meters), measured(truth))
+    assert noted(found, "The supply is").any()
+    assert (found.elsewhere_probability < 0.1).all()
 
 
 @pytest.mark.parametrize(
