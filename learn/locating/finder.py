@@ -33,7 +33,7 @@ BROKEN = (
 )
 NO_REACTANCE = (
     "The fault has next to no reactance of its own, like any arc or contact. To one meter a reactance reads as more "
-    "line, so a fault that has one is nearer. `reactance_ohm` in a study's [faults] allows for it."
+    "line, so a fault that has one is nearer. To allow for one, give reactance_ohm in a study's [faults]."
 )
 
 
