@@ -63,11 +63,12 @@ class Writer:
         found = 0
         with self.data.open("rb") as file:
             for name, offset, start, stop in self._pieces(block):
-                checksum = self._checksum(name, _read(file, offset, stop - start))
+                data = _read(file, offset, stop - start)
                 if ARRAYS[name].axes[0] == "case":
+                    checksum = self._checksum(name, data)
                     file.seek(offset + self._chunk_bytes(name))
-                    checksum = checksum if file.read(CHECKSUM_BYTES) == checksum else b""
-                found = zlib.crc32(checksum, found)
+                    data = checksum if file.read(CHECKSUM_BYTES) == checksum else b""
+                found = zlib.crc32(data, found)
         self._unsettled[self._number(block)] = unsettled
         return found == digest
 
@@ -77,12 +78,12 @@ class Writer:
         raw = {
             name: np.ascontiguousarray(each, ARRAYS[name].dtype).ravel().view("u1") for name, each in results.items()
         }
-        pieces = [(name, offset, raw[name][start:stop]) for name, offset, start, stop in self._pieces(block)]
-        checksums = [self._checksum(name, data) for name, _, data in pieces]
-        placed = [(offset, data.data) for _, offset, data in pieces]
-        for (name, offset, _), checksum in zip(pieces, checksums, strict=True):
+        placed, digest = [], 0
+        for name, offset, start, stop in self._pieces(block):
+            placed.append((offset, raw[name][start:stop].data))
             if ARRAYS[name].axes[0] == "case":
-                placed.append((offset + self._chunk_bytes(name), memoryview(checksum)))
+                placed.append((offset + self._chunk_bytes(name), memoryview(self._checksum(name, raw[name]))))
+            digest = zlib.crc32(placed[-1][1], digest)  # of a chunk's checksum; or of conditions, which have none yet
         runs = _adjoining(placed)
         with self.data.open("r+b") as file, self._turn:
             for offset, buffers in runs:
@@ -90,7 +91,7 @@ class Writer:
         unsettled = self._unsettled[self._number(block)] = len(block.cases) - int(np.count_nonzero(results["settled"]))
         with self.journal.open("r+b") as journal:
             journal.seek(self._number(block) * _RECORD.size)
-            journal.write(_RECORD.pack(True, zlib.crc32(b"".join(checksums)), unsettled))
+            journal.write(_RECORD.pack(True, digest, unsettled))
 
     def finish(self) -> None:
         """Once every block is written: close the chunks that blocks share, add the structure, and take the name."""
