@@ -64,11 +64,13 @@ class Writer:
         with self.data.open("rb") as file:
             for name, offset, start, stop in self._pieces(block):
                 data = _read(file, offset, stop - start)
+                digested = data.data
                 if ARRAYS[name].axes[0] == "case":
-                    checksum = self._checksum(name, data)
                     file.seek(offset + self._chunk_bytes(name))
-                    data = checksum if file.read(CHECKSUM_BYTES) == checksum else b""
-                found = zlib.crc32(data, found)
+                    digested = file.read(CHECKSUM_BYTES)
+                    if digested != self._checksum(name, data):
+                        return False
+                found = zlib.crc32(digested, found)
         self._unsettled[self._number(block)] = unsettled
         return found == digest
 
