@@ -24,12 +24,16 @@ PEER_STEP_S = 50e-6
 REFERENCE_STEP_S = 4e-6
 FINE_STEP_US = 2.5
 ARC = {"model": "arc", "resistance_ohm": 10}
+TEN_DRAWN = {"lines": "all", "per_condition": 10}
+# The faults of one condition, and how many conditions.
 SWEEPS = {
-    "arcs at every bus": {"buses": "all", **ARC},
-    "arcs on every line": {"lines": "all", **ARC},
-    "high-impedance faults at every bus": {"buses": "all", "model": "high_impedance"},
-    "arcs that go out, at every bus": {"buses": "all", "duration_cycles": 2, **ARC},
-    "arcs at one bus": {"buses": ["40"], **ARC},
+    "arcs at every bus": ({"buses": "all", **ARC}, 4),
+    "arcs on every line": ({"lines": "all", **ARC}, 4),
+    "high-impedance faults at every bus": ({"buses": "all", "model": "high_impedance"}, 4),
+    "arcs that go out, at every bus": ({"buses": "all", "duration_cycles": 2, **ARC}, 1),
+    "arcs at one bus": ({"buses": ["40"], **ARC}, 40),
+    "arcs drawn on any line": ({**TEN_DRAWN, **ARC}, 40),
+    "arcs that go out, drawn on any line": ({**TEN_DRAWN, "duration_cycles": 2, **ARC}, 40),
 }
 CYCLES = (4, 30, 120, 600)
 BUSES = {"rural75": ("8", "40", "20"), "dg66": ("km20", "km50", "km100")}
@@ -75,8 +79,7 @@ def speed(folder):
     print(f"ngspice, at 50 µs steps: {1 / peer_s:.2f} records a second")
 
     def rows():
-        for name, faults in SWEEPS.items():
-            count = 1 if "duration_cycles" in faults else 40 if faults.get("buses") == ["40"] else 4
+        for name, (faults, count) in SWEEPS.items():
             ours_s, cases = min(seconds(folder, count, faults) for _ in range(2))
             yield name, f"{cases:,}", f"{1 / ours_s:,.0f}", f"{peer_s / ours_s:,.0f}"
 
