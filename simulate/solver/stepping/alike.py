@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy.fft
 
 from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics.compiling import kernel
@@ -62,7 +63,7 @@ def step_alike(quadrature: Quadrature, cases: AlikeCases, binned: SimdArray) -> 
         # The leg to earth is not added before this FFT, in which a floating star point's would swamp the rest.
         weights = quadrature.damped_weights(branches.added_to(at_ports, some, quadrature.s))
         inputs, as_in_phasors[some] = groups.step(first // groups.width, weights, earth_ohm[some])
-        spectra = np.ascontiguousarray(np.fft.rfft(inputs, axis=1))
+        spectra = np.ascontiguousarray(scipy.fft.rfft(inputs, axis=1))
         recorder = quadrature.recorder
         add_readings(cases.responses, spectra, first, frequencies, recorder, closings, cases.own, workspace, binned)
         if cases.wants_first_cycle:

@@ -103,7 +103,7 @@ class Quadrature(Sampling):
 
     def damped_weights(self, response: Complex) -> Real:
         """w (..., step) over `undamping`, from H (..., frequency)."""
-        return np.fft.irfft(response[..., : self._nyquist + 1], self.steps)
+        return np.asarray(scipy.fft.irfft(response[..., : self._nyquist + 1], self.steps))
 
     def switched_on(self, omega: Real) -> Excitation:
         """The z-transforms of √2·cos(ωt) and -√2·sin(ωt) at `omega` (condition,) in rad/s, times `recorder`."""

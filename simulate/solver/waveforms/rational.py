@@ -8,8 +8,9 @@ Each polynomial is held as Newton's series on the points x0, x1, ... of the samp
 
     c0 + c1·(x - x0) + c2·(x - x0)·(x - x1) + ...
 
-Through n samples, q·f has n terms. The first half of them are p. The second half are what q is chosen to make small,
-and what is left of them is the error of p. There are more of those than q has terms, so they cannot vanish by chance.
+Through n samples, q·f has n terms. The first half of them are p. The second half are the error of p, and q is chosen
+to make them small, all but the last few. Those depend on samples that the fit has not used, in the widest gaps between
+the others, so they show a resonance that it has missed.
 """
 
 from functools import cache
@@ -26,7 +27,7 @@ from ..numerics.simd_rows import Grouping, read, write
 
 MOST_POINTS = 64
 SPAN_END = 2.0  # x runs from -2 to 2, where the products in Newton's series neither grow nor shrink with their degree
-SPARE_TERMS = 3  # by which the terms that are to vanish outnumber those of q that are free
+HELD_OUT = 4  # samples that only test the fit
 MIXTURES = 3  # q is fitted to this many sums of the responses, which for readings is one for each phase
 TINY = 1e-200  # keeps 0/0 away from a response that is 0
 
@@ -75,11 +76,12 @@ def fit(samples: SimdArray, cases: Index, importance: Real, x: Real, weights: Re
     vectors, _, responses, width = real.shape
     points = vectors * width
     p_terms = points // 2
-    q_terms = points - p_terms - SPARE_TERMS + 1
+    fitted_terms = points - p_terms - HELD_OUT
+    q_terms = fitted_terms + 1
     workspace = _FitWorkspace(
         series=simd_zeros(responses, points),
         product=simd_zeros(points),
-        columns=simd_zeros(q_terms, MIXTURES * (points - p_terms)),
+        columns=simd_zeros(q_terms, MIXTURES * fitted_terms),
         shares=simd_zeros(q_terms, q_terms),
         q=simd_zeros(q_terms),
     )
@@ -110,7 +112,7 @@ def _fit_groups(
     series, product, columns, shares, q = as_simd(workspace)
     width = real.shape[3]
     p_terms = fits.numerators.shape[2]
-    cut_terms = len(points) - p_terms
+    fitted_terms = columns.shape[1] // MIXTURES
     for group in range(len(groups)):
         rows = as_simd(groups)[group]
         own_rows = as_simd(own_groups)[group]
@@ -132,8 +134,8 @@ def _fit_groups(
                 for term in range(len(points)):
                     product[term] += scaled(series[response, term], factor)
             for j in range(len(q)):
-                for term in range(cut_terms):
-                    columns[j, mixture * cut_terms + term] = product[p_terms + term]
+                for term in range(fitted_terms):
+                    columns[j, mixture * fitted_terms + term] = product[p_terms + term]
                 _multiply(product, points, points[j])
         _least_squares(columns, shares, q)
 

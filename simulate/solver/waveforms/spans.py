@@ -17,6 +17,7 @@ from .laplace import Transform
 from .spectra import ClosingSolver, Excitation, switched_on
 
 SPAN_EDGES = (0, 1 / 30, 1 / 6, 1 / 2, 1)  # as shares of the band. Low frequencies count for most, so need most care
+WIDEST_SPAN_HZ = 7000.0  # in a wider one, a cluster of sharp resonances could hide between two samples
 FEWEST_POINTS = 24
 MOST_UNFITTED = 96  # frequencies in a span that is solved at each. Fits that fail would cost more than they could save
 ERROR_SHARE = 1e-5  # of a meter's peak: what the errors at a span's frequencies may add up to, at the last sample
@@ -65,7 +66,15 @@ class FittedSpectra:
         if len(k) <= MOST_UNFITTED:
             self._solver.add(self._excitation(k, self._common[:, span]), spectra, cases, first)
             return
+        if len(k) / self._transform.period_s <= WIDEST_SPAN_HZ:
+            cases = self._add_fits(first, k, cases, spectra)
+        if len(cases):
+            middle = (first + stop) // 2
+            self._add_span(first, middle, cases, spectra)
+            self._add_span(middle, stop, cases, spectra)
 
+    def _add_fits(self, first: int, k: Index, cases: Index, spectra: SimdArray) -> Index:
+        """Add the span of the frequencies `k` for the cases that a function fits closely, and return the others."""
         x = np.linspace(-rational.SPAN_END, rational.SPAN_END, len(k))
         sample_k = np.interp(rational.sample_points(), x, k)
         samples = simd_zeros(rational.MOST_POINTS // SIMD_WIDTH, *spectra.shape[1:])
@@ -76,14 +85,12 @@ class FittedSpectra:
             )
             self._solver.add(excitation, samples, cases, solved // SIMD_WIDTH)
             solved = points
-            fits = rational.fit(samples[: points // SIMD_WIDTH], cases, self._importance, x, self._weights[span])
+            fits = rational.fit(samples[: points // SIMD_WIDTH], cases, self._importance, x, self._weights[k])
             rational.add_fitted(fits, cases, x, self._factors, self._rows, first, spectra)
             cases = cases[~fits.is_close[:, 0]]
             if not len(cases):
-                return
-        middle = (first + stop) // 2
-        self._add_span(first, middle, cases, spectra)
-        self._add_span(middle, stop, cases, spectra)
+                break
+        return cases
 
     def _excitation(self, k: Real | Index, common: Complex) -> Excitation:
         """At the frequencies `k`, which need not be whole: `common` (condition, frequency) times a·s - b·ω."""

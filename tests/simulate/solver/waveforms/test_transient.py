@@ -199,7 +199,7 @@ def test_records_do_not_depend_on_how_the_work_is_divided(sweep, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "table"),
     [(name, {}) for name in STUDIES]
-    + [("rural75", {"cycles_after": 30}), ("dg66 off nominal", {"rate_hz": 15360, "cycles_after": 1})],
+    + [("rural75", {"cycles_after": 30}), ("dg66 off nominal", {"rate_hz": 50000, "cycles_after": 0.1})],
 )
 def test_fitted_spectra_give_the_records_that_every_frequency_would(sweep, monkeypatch, name, table):
     keys = keys_of(name) | {"faults": {"lines": "all", "per_condition": 6}, "events": {"per_condition": 2}}
