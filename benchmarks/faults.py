@@ -6,6 +6,7 @@ Rates are cases a second of CPU time, through `stream`, on generated feeders. Th
 plain faults at buses (opendss_feeders.py), which flatters it: it cuts no line, and iterates no arc or inverter.
 """
 
+import gc
 import sys
 import time
 from pathlib import Path
@@ -42,6 +43,7 @@ def measure(path, faults, conditions):
     circuit = read_feeder(path)
     for count in (1, conditions):  # the first compiles
         study = make_study(circuit, conditions={"count": count, "load": LOAD}, faults=faults)
+        gc.collect()  # a full collection of what was imported would take as long as the shortest sweeps
         start, cases, settled = time.process_time(), 0, 0
         for batch in stream(study, workers=1):
             cases += len(batch["settled"])
