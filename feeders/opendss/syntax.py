@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...package.errors import InputError, suggestion
 
 _CLOSERS = {'"': '"', "'": "'", "(": ")", "[": "]", "{": "}"}
-_WORD = r""""[^"]*"?|'[^']*'?|\([^)]*\)?|\[[^\]]*\]?|\{[^}]*\}?|(?:[^ \t,=!/]++|/(?!/))*+[ \t]*"""
+_WORD = r""""[^"]*"?|'[^']*'?|\([^)]*\)?|\[[^\]]*\]?|\{[^}]*\}?|[^ \t,=!/]*(?:/(?!/)[^ \t,=!/]*)*[ \t]*"""
 # After name=(value), a space ends the parameter, so that a comma after that space ends the whole list.
 _PARAMETER = re.compile(rf"[ \t]*({_WORD})[ \t]*(?:=[ \t]*({_WORD}))?,?")
 # Control characters but for tabs and line ends, the no-break space, and a byte-order mark inside a joined file.

@@ -26,6 +26,12 @@ def test_parameters_split_as_in_opendss(pieces):
     assert [(each.name, each.value) for each in parameters(line)] == expected
 
 
+@pytest.mark.parametrize("line", ["a/b //c", "a/b//c", "x=a/b // y=c"])
+def test_two_slashes_begin_a_comment(line):
+    """A possessive quantifier would read on past them in Python 3.11.2, which is Debian 12's."""
+    assert [each.value for each in parameters(line)] == ["a/b"]
+
+
 @given(st.text("a \"'()[]", min_size=1))
 def test_quoted_text_is_one_parameter(text):
     assert [each.value for each in parameters(quoted(text))] == [text]
