@@ -16,6 +16,7 @@ from ..map.layout import Layout
 from .words import Unit
 
 MOST_NUMBERED = 9  # stretches
+LABEL_REACH = 0.07  # about how far a number lies from its stretch, as a share of what is in view
 REPORTS = {"sag_pu": ("o", "sag reported"), "indicator": ("s", "fault indicator"), "opened": ("D", "device reported")}
 HEAT = LinearSegmentedColormap.from_list("probability", ["#fde9a9", "#f5a742", "#d9480f", "#7a0c0c"])
 CLOSE_UP_SHARE = 0.35  # of the feeder's extent: stretches that take up less get a close-up
@@ -41,7 +42,7 @@ def draw_map(figure: Figure, answer: Answer, layout: Layout, unit: Unit, close_u
     for axes in (whole, *near):
         frame(axes, layout, *unit)
     add_scale(figure, detailed, lines[0], "likelihood, % of the greatest")
-    _number_stretches(detailed, answer, layout)
+    _number_stretches(detailed, answer, layout, layout.xy if close_up is None else close_up)
     _mark_evidence(whole, answer, layout)
     if close_up is None:
         mark_buses(whole, answer.feeder.circuit, layout)
@@ -83,7 +84,10 @@ def _mark_evidence(axes: Axes, answer: Answer, layout: Layout) -> None:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), fontsize=8, ncols=2)
 
 
-def _number_stretches(axes: Axes, answer: Answer, layout: Layout) -> None:
+def _number_stretches(axes: Axes, answer: Answer, layout: Layout, in_view: Real) -> None:
+    """`in_view` (point, 2) fill the axes."""
+    reach = LABEL_REACH * (np.nanmax(in_view, axis=0) - np.nanmin(in_view, axis=0)).max()
+    labels: list[complex] = []
     rows = {bus.name: row for row, bus in enumerate(answer.feeder.circuit.buses)}
     box = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": INK, "linewidth": 0.8}
     pointer = {"arrowstyle": "-", "color": INK, "linewidth": 0.7, "shrinkA": 0, "shrinkB": 2}
@@ -95,6 +99,12 @@ def _number_stretches(axes: Axes, answer: Answer, layout: Layout) -> None:
             spot = layout.xy[rows[stretch.buses[0]]]
         # Neighbours' labels point different ways: a golden angle apart on a map, and clear of the rows of a tree.
         angle = 2.4 * number if layout.is_map else math.pi / 2 + 1.1 * (-1) ** number
+        if layout.is_map:  # turn on, if need be, until it is clear of the labels so far
+            angles = angle + np.arange(6)
+            centres = complex(*spot) + reach * np.exp(1j * angles)
+            is_clear = (abs(centres[:, None] - np.array(labels)) > 0.7 * reach).all(axis=1)
+            angle = float(angles[is_clear.argmax()])
+            labels.append(centres[is_clear.argmax()])
         place = {"xytext": (22 * math.cos(angle), 22 * math.sin(angle)), "textcoords": "offset points"}
         axes.annotate(str(number), spot, ha="center", va="center", fontsize=8, bbox=box, arrowprops=pointer, **place)
 
