@@ -22,9 +22,8 @@ CONDITIONS, MOST_CONDITIONS = 50, 400  # for each switch state: a small feeder c
 QUICK_READINGS = 4_000_000  # cases times meters, which take a few seconds
 TESTING = 5  # one condition in this many
 READINGS_PER_BATCH = 200_000  # cases times meters, solved at a time
-MOST_READINGS = (
-    36_000_000  # whose features are held at once, in about 600 MB. A larger sweep is solved again for each few types
-)
+# The features of this many are held at once, in about 600 MB. A larger sweep is solved again for each few types.
+MOST_READINGS = 36_000_000
 ERROR_DRAWS = 2000  # each case takes one at random: drawing its own would take longer than solving it
 LABELS = ("line_index", "switching_index", "condition_index", "distance_km")
 

@@ -24,7 +24,7 @@ MEASURED_FREQUENCY_HZ = 0.04
 TAP_STEPS = 1.0  # standard deviation: where a tap rests within its band depends on what came before
 CAPACITOR_CONTRARY = 0.15  # how often a switched bank is not as its control would have it
 MOST_GENERATORS = 8  # that have an output of their own to estimate; more share one
-FEWEST_CONVERGED = 0.5  # of the members
+EASING = 0.7  # of its load, outputs and angles, with which a member whose load flow failed is tried again
 LOAD = 0  # the first column of a state
 
 
@@ -107,9 +107,9 @@ class MemberConditions:
             if before.converged.all():
                 return states, operating, before
             states = states.copy()
-            states[~before.converged, LOAD] *= 0.7
-            states[~before.converged, self.outputs] *= 0.7
-            states[~before.converged, self.angles] *= 0.7
+            states[~before.converged, LOAD] *= EASING
+            states[~before.converged, self.outputs] *= EASING
+            states[~before.converged, self.angles] *= EASING
         raise InputError(
             f"{self.feeder.circuit.name}: its load flow does not converge near the measured load. Check the loads' "
             "units, the switch state, and the CT and VT ratios."

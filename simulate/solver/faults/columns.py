@@ -114,10 +114,10 @@ def _solve_groups(
                 add_currents(meter_terms, assembled.y, work.x[k : k + 1], work.readings)
                 _store(work.x[k], readings, wanted.nodes, cases, column, out.voltage[0], out.readings[0])
                 if loads is not None and first + k < wanted.port_count:
-                    for part in range(1, 3):
-                        _respond(assembly, meter_terms, loads, work.x[k], part - 1, work)
-                        fall_v = work.response[0, 0]
-                        _store(fall_v, readings, wanted.nodes, cases, column, out.voltage[part], out.readings[part])
+                    for part in range(2):  # the direct part, and the conjugate one
+                        _respond(assembly, meter_terms, loads, work.x[k], part, work)
+                        voltage, transfer = out.voltage[1 + part], out.readings[1 + part]
+                        _store(work.response[0, 0], readings, wanted.nodes, cases, column, voltage, transfer)
 
 
 @inlined

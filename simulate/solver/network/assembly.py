@@ -16,7 +16,7 @@ from ..numerics.compiling import for_simd, inlined, kernel, subroutine
 from ..numerics.elementwise import any_of, is_uniform
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_rows import Grouping, Rows, read, write
-from ..numerics.sparse import Pattern, eliminate
+from ..numerics.sparse import Pattern, eliminate, slots_read
 from . import admittance, terms
 from .admittance import MatrixErrors, fill_admittances_with_errors
 from .nodal import NodalMatrix
@@ -171,8 +171,7 @@ def fill_lu(assembly: Assembly, assembled: Assembled) -> None:
     """Sum Y from `assembled.y`, and leave its factors in `assembled.lu`."""
     lu = assembled.lu[0]
     if assembled.has_fixed_sum[0]:
-        up_to_diagonal = len(assembly.pattern.starts) - 1 + len(assembly.pattern.rows)
-        for slot in range(up_to_diagonal if assembly.is_symmetric else len(lu)):
+        for slot in range(slots_read(assembly.pattern, assembly.is_symmetric)):
             lu[slot] = assembled.fixed_sum[0, slot]
     else:
         clear(lu)

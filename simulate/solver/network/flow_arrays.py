@@ -21,7 +21,7 @@ class FlowTables(NamedTuple):
     device_of_branch: Index
     held_of_level: Complex  # (branch,): y_held is this share of the load level times that admittance,
     held_of_own: Complex  # and this share of the one that it has in the condition
-    holds_own: bool  # any of those shares is not 0
+    holds_own: bool  # `held_of_own` is in use, so that no two conditions share their factors
     may_stop_early: bool  # at the looser tolerance of iteration.py
     sources: SourceTable
     norton_terms: Terms  # the current that each EMF injects at each node; its columns count the EMFs

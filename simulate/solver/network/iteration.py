@@ -96,9 +96,10 @@ def _solve_groups(
         result, last_result = work.results[0], work.results[1]
         for round_number in range(tables.most_rounds):
             first = round_number == 0
+            has_two_changes = round_number > 2  # from the rounds before this one, of which the first gave none
             clear(v)
             if not first:
-                _inject(tables, result, last_result, weight if round_number > 2 else 0.0, is_active, work)
+                _inject(tables, result, last_result, weight if has_two_changes else 0.0, is_active, work)
                 if has_one_lu:  # an eighth of the memory to read
                     solve(assembly.pattern, work.one_lu, work.v, np.bool_(False))
                 else:
@@ -108,7 +109,7 @@ def _solve_groups(
             change_squared, weight = _compare(branches, first, emf_change_squared, result, work)
 
             is_active &= change_squared + weight * weight < np.inf  # one that has diverged is given up
-            may_stop_early = tables.may_stop_early and round_number > 2
+            may_stop_early = tables.may_stop_early and has_two_changes
             is_quick = change_squared < QUICK_SHRINKING**2 * last_change_squared
             tolerance_pu = where(is_quick & may_stop_early, QUICK_TOLERANCE_PU, TOLERANCE_PU)
             settled = is_active & (change_squared < tolerance_pu * tolerance_pu) & (not first)

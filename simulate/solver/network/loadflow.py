@@ -65,11 +65,12 @@ class LoadFlow:
         held_share = np.where(self.consumes, np.concatenate([np.zeros(0), *saved]), loose).astype(complex)
         held_va = np.bincount(device_of_branch, abs(power_va * held_share) * self.consumes, len(device_rows))
         self._share_of_load = held_va / (held_va.sum() or 1)  # (device of the circuit,)
+        no_share = np.zeros_like(held_share)
         tables = FlowTables(
             branches=self.branches,
             rated_y=self.rated_y,
             device_of_branch=device_of_branch,
-            held_of_level=np.zeros_like(held_share),
+            held_of_level=no_share,
             held_of_own=held_share,
             holds_own=True,
             may_stop_early=not loose.any(),  # a loose neutral creeps, however quickly one round shrinks
@@ -86,7 +87,7 @@ class LoadFlow:
         elif has_jumps(self.branches):
             self._attempts = [tables]
         else:  # where a load is so far from the level that this fails, Y then holds each as it is
-            by_level = tables._replace(held_of_level=held_share, held_of_own=tables.held_of_level, holds_own=False)
+            by_level = tables._replace(held_of_level=held_share, held_of_own=no_share, holds_own=False)
             self._attempts = [by_level, tables]
 
     def loading(self, operating: Operating) -> tuple[Loading, Real]:

@@ -169,6 +169,14 @@ def shuffled(builder: Any, first: Any, second: Any, order: Any) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), list(order)))
 
 
+def end_to_end(builder: Any, vectors: list[Any]) -> Any:
+    """One vector from several of one length, whose number is a power of 2."""
+    while len(vectors) > 1:
+        neighbours = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [shuffled(builder, a, b, range(2 * a.type.count)) for a, b in neighbours]
+    return vectors[0]
+
+
 def any_bit(builder: Any, bits: Any) -> Any:
     """Whether any element of a vector of bits is set."""
     whole = ir.IntType(bits.type.count)

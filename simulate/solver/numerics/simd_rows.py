@@ -28,6 +28,7 @@ from .simd import (
     SIMD_WIDTH,
     VECTOR,
     SimdArray,
+    end_to_end,
     join,
     shuffled,
     simd_empty,
@@ -111,11 +112,9 @@ def _gather(typingctx: Any, batch: Any, rows: Any, column: Any) -> Any:
         if not is_complex:
             return _vector_of(builder, [builder.load(each) for each in pointers])
         runs = [builder.load(builder.bitcast(each, _ONE_COMPLEX.as_pointer()), align=8) for each in pointers]
-        while len(runs) > 2:
-            runs = [
-                shuffled(builder, a, b, range(2 * a.type.count)) for a, b in zip(runs[::2], runs[1::2], strict=True)
-            ]
-        return join(builder, *(shuffled(builder, runs[0], runs[1], range(k, 2 * SIMD_WIDTH, 2)) for k in (0, 1)))
+        first = end_to_end(builder, runs[: SIMD_WIDTH // 2])
+        second = end_to_end(builder, runs[SIMD_WIDTH // 2 :])
+        return join(builder, *(shuffled(builder, first, second, range(k, 2 * SIMD_WIDTH, 2)) for k in (0, 1)))
 
     return (COMPLEX if is_complex else REAL)(batch, rows, types.intp), build
 

@@ -20,6 +20,7 @@ from .simd import (
     WIDE_DTYPE,
     WIDE_WIDTH,
     SimdArray,
+    end_to_end,
     join,
     shuffled,
     simd_zeros,
@@ -84,10 +85,7 @@ def side_by_side(typingctx: Any, vectors: Any) -> Any:
         parts = []
         for doubles in zip(*(split(builder, pair) for pair in pairs), strict=True):
             runs = [builder.fptrunc(each, ir.VectorType(ir.FloatType(), SIMD_WIDTH)) for each in doubles]
-            while len(runs) > 1:
-                neighbours = zip(runs[::2], runs[1::2], strict=True)
-                runs = [shuffled(builder, a, b, range(2 * a.type.count)) for a, b in neighbours]
-            parts += runs
+            parts.append(end_to_end(builder, runs))
         return join(builder, *parts)
 
     return COMPLEX_WIDE(vectors), build

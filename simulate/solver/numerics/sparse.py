@@ -109,6 +109,13 @@ def triangles(pattern: Pattern, matrix: Complex) -> tuple[Complex, Complex]:
     return matrix[count:], matrix[count + len(pattern.rows) :]
 
 
+@inlined
+def slots_read(pattern: Pattern, is_symmetric: bool) -> int:
+    """How many of a matrix's first slots `eliminate` needs filled: of a symmetric one, none above the diagonal."""
+    up_to_diagonal = len(pattern.starts) - 1 + len(pattern.rows)
+    return up_to_diagonal if is_symmetric else up_to_diagonal + len(pattern.rows) + 1
+
+
 @kernel
 def factorise(pattern: Pattern, matrices: Complex) -> None:
     """Replace each of `matrices` (batch, slot) by its factors, as `eliminate` gives them."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ....package.arrays import Complex, Index
+from ..network.places import LINE_PORTS
 from ..network.terms import Terms, join
 from ..numerics.runs import run_starts
 from ..numerics.simd import SimdArray, simd_zeros
@@ -66,7 +67,7 @@ class ResponseSolver:
             port_starts=np.append(run_starts(port_counts), len(ports.case)),
             phases=ports.phases,
             first_entry=first_entry,
-            draws=simd_zeros(max(self.alike), 6),
+            draws=simd_zeros(max(self.alike), LINE_PORTS),
         )
         self._poles = find_poles(passive.cut, ports, max(self.alike))
         is_wanted = nodes_at(network, self._cases.starts, network.places.nodes[points.place])

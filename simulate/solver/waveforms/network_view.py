@@ -15,7 +15,7 @@ from ..numerics.arithmetic import reciprocal, scaled
 from ..numerics.compiling import subroutine
 from ..numerics.paths import NodePaths, find_paths, invert_on_paths, solve_on_paths
 from ..numerics.simd import SIMD_DTYPE, SimdArray, as_simd, simd_zeros
-from ..numerics.sparse import Pattern, eliminate
+from ..numerics.sparse import Pattern, eliminate, slots_read
 from .passive import SeriesLoads
 
 NO_ROW = -1  # as if it came before the first
@@ -143,7 +143,7 @@ def solve_network(
         z_load += scaled(inverse_s, loads.inverse_c_per_f[row, k])
         y[0, network.load_entries[k]] = reciprocal(z_load)
     pattern = network.pattern
-    for slot in range(len(pattern.starts) + len(pattern.rows) - 1 if network.is_symmetric else lu.shape[1]):
+    for slot in range(slots_read(pattern, network.is_symmetric)):
         lu[0, slot] = unloaded[0, slot]
     add_terms(network.load_terms, y, lu)
 
