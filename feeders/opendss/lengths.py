@@ -66,7 +66,7 @@ class LineLengths:
         lengths = [line.item.real("length") for line in lines]
         known_km = [self._known_km(line, length) for line, length in zip(lines, lengths, strict=True)]
         unitless = {
-            line.item.name: UnitlessLine(length, line.l_h, line.c_f)
+            line.item.name: UnitlessLine(length, line.r_ohm, line.l_h, line.c_f)
             for line, length, km in zip(lines, lengths, known_km, strict=True)
             if km is None
         }
@@ -96,7 +96,7 @@ class LineLengths:
         if fitting is None:
             unit, reason = "km", ""
         elif len(fitting) == 1:
-            unit, reason = fitting[0], ", which alone fits the lines' inductance and capacitance"
+            unit, reason = fitting[0], ", which alone fits the lines' impedance and capacitance"
         elif len(also_stated) == 1:
             unit, reason = also_stated[0], ", which fits the lines' inductance and is that of other lines"
         elif "km" in fitting:

@@ -70,6 +70,11 @@ def test_lengths_that_cannot_be_km_are_refused_until_a_study_states_their_unit(r
         ("r1=0.049 x1=0.043 c1=82", 0.3048),
         ("r1=0.058 x1=0.119\nEdit Line.main units=kft", 0.3048),
         ("r1=0.058 x1=0.119", 1),  # it may be a cable
+        ("r1=0.058 x1=0.119 r0=0.112 x0=0.57", 0.3048),  # its earth current returns in the earth
+        ("r1=0.058 x1=0.119 r0=0.147 x0=0.369 c1=0 c0=0", 0.3048),  # and in a neutral
+        ("r1=0.058 x1=0.119 r0=0.45 x0=0.14", 1),  # in a cable's screens
+        ("r1=0.058 x1=0.119 r0=0.236 x0=2", 1),  # in the earth around a cable
+        ("r1=0.058 x1=0.119 r0=0.174 x0=0.357", 1),  # Z0 = 3·Z1 is only a rule of thumb
     ],
 )
 def test_a_unit_that_is_left_out_shows_in_the_constants(read, constants, unit_km):
@@ -83,13 +88,14 @@ def test_lines_in_two_unstated_units_are_refused(read):
         read(MORE + "length=3 r1=0.058 x1=0.119 c1=3.35\nNew Line.x bus1=far bus2=x length=3 r1=0.3 x1=0.63 c1=17.7")
 
 
+@pytest.mark.parametrize("deleted", [r"units\s*=\s*kft", r"units\s*=\s*kft|cmatrix\s*=.*"])
 @pytest.mark.parametrize("script", ["34Bus/ieee34Mod1.dss", "123Bus/IEEE123Master.dss"])
-def test_ieee_feeders_keep_their_lengths_when_their_units_are_deleted(data, tmp_path, script):
+def test_ieee_feeders_keep_their_lengths_when_their_units_are_deleted(data, tmp_path, script, deleted):
     folder = script.split("/")[0]
     shutil.copytree(data / "opendss" / folder, tmp_path / folder, copy_function=shutil.copyfile)
     shutil.copyfile(data / "opendss" / "IEEELineCodes.DSS", tmp_path / "IEEELineCodes.DSS")
     for path in tmp_path.rglob("*.[dD][sS][sS]"):
-        path.write_text(re.sub(r"(?i)units\s*=\s*kft", "", path.read_text("latin-1")), "latin-1")
+        path.write_text(re.sub(f"(?i){deleted}", "", path.read_text("latin-1")), "latin-1")
     stated, bare = (read_feeder(root / script) for root in (data / "opendss", tmp_path))
     assert any("is taken as kft" in each for each in bare.assumptions)
     assert [line.length_km for line in bare.lines] == pytest.approx([line.length_km for line in stated.lines])
