@@ -6,8 +6,9 @@ import numpy as np
 
 from ....package.arrays import Complex, Index, Mask, Real
 from ...solver.network.network import PreFault
+from ...solver.protection.clearing import Trips
 from ...solver.protection.sections import Sections
-from ...solver.protection.timing import LAST_SHOT, NO_DEVICE, measured_currents, trip_settings, trip_times
+from ...solver.protection.timing import LAST_SHOT, NO_DEVICE, TripSettings, measured_currents, trip_settings, trip_times
 from ...sweep.blocks import Arrays
 from ...sweep.plan import State
 from .faults import FaultSweep
@@ -21,10 +22,10 @@ class Outcomes(NamedTuple):
     """Arrays of (condition, fault)."""
 
     verdict: Index
-    device: Index  # the first to open
-    clearing_s: Real  # infinite if none does
+    device: Index  # the first to open; NO_DEVICE if the fault is never cleared
+    clearing_s: Real  # infinite if it is never cleared
     margin: Real  # the current of that device, or else of the nearest one, over its pickup; -inf with neither
-    backup: Index  # the device upstream that follows too soon, where the verdict is NARROW
+    blamed: Index  # the device that the verdict is about: it opens out of turn, on some shot, or follows too soon
     lead_s: Real  # by how much it follows; infinite for any other verdict
 
 
@@ -68,7 +69,7 @@ def tally(outcomes: Outcomes, fault_a: Real, verdict_without_generation: Index, 
         slowest_device=outcomes.device[slowest, faults],
         margin=np.fmin.reduce(outcomes.margin, axis=0),
         lead_s=outcomes.lead_s.min(axis=0),
-        device=np.where(outcomes.verdict == NARROW, outcomes.backup, outcomes.device)[had.argmax(axis=1), faults],
+        device=outcomes.blamed[had.argmax(axis=1), faults],
         least_a=np.fmin.reduce(amperes, axis=1),
         greatest_a=np.fmax.reduce(amperes, axis=1),
         by_generation=(had & (outcomes.verdict != verdict_without_generation)).any(axis=1),
@@ -85,46 +86,71 @@ class Coordination:
         self._sweep, self._state, self._scheme = sweep, state, state.protection
         self._last_shots = trip_settings(devices, LAST_SHOT)
         self._grading = Grading(state.protection, devices, grading_margin_s)
-        self._is_recloser = np.array([device.kind == "recloser" for device in devices])
+        self._device_count = len(devices)
+        self._shots_differ = any(device.shots[0] != device.shots[-1] for device in devices)
 
     def judge(self, conditions: range, solved: Arrays) -> Outcomes:
         """Solve the faults in these conditions into `solved`, which is from `room_for`."""
-        scheme = self._scheme
         count = len(solved["settled"])
-        verdict, margin = np.empty(count, np.int8), np.empty(count)
-        backup, lead_s = np.empty(count, int), np.empty(count)
+        found = Outcomes(
+            verdict=np.empty(count, np.int8),
+            device=np.empty(count, np.int32),
+            clearing_s=np.empty(count, np.float32),
+            margin=np.empty(count),
+            blamed=np.empty(count, np.int32),
+            lead_s=np.empty(count),
+        )
 
         def watch(piece: slice, currents_a: Complex) -> None:
-            place, device = self._sweep.places(solved, piece), solved["device_index"][piece]
-            own = self._verdicts(place, device)
-            # A recloser's fast shot is meant to beat the fuses beyond it, so long as its delayed one does not.
-            may_save = np.flatnonzero((own == MISCOORDINATED) & self._is_recloser[device])
-            last = scheme.first_to_open(currents_a[may_save], self._last_shots).device_index
-            own[may_save[self._verdicts(place[may_save], last) == SOUND]] = FUSE_SAVED
-            narrow = self._grading.narrow_margins(place, currents_a)
-            own[np.isin(own, (SOUND, FUSE_SAVED)) & (narrow.device != NO_DEVICE)] = NARROW
-            verdict[piece], backup[piece] = own, narrow.device
-            lead_s[piece] = np.where(own == NARROW, narrow.lead_s, np.inf)
-            margin[piece] = self._margins(
-                currents_a, np.where(device == NO_DEVICE, scheme.sections.nearest[place], device)
-            )
+            first = Trips(solved["device_index"][piece], solved["clearing_s"][piece])
+            own = self._outcomes(self._sweep.places(solved, piece), currents_a, first)
+            for array, values in zip(found, own, strict=True):
+                array[piece] = values
 
         self._sweep.solve(self._state, conditions, solved, watch)
-        clearing_s = np.nan_to_num(solved["clearing_s"], nan=np.inf)
-        by_case = verdict, solved["device_index"], clearing_s, margin, backup, lead_s
-        return Outcomes._make(array.reshape(len(conditions), -1) for array in by_case)
+        return Outcomes._make(array.reshape(len(conditions), -1) for array in found)
 
     def overloaded(self, before: PreFault) -> Mask:
         """(device,): whether it picks up with no fault, in any of these load flows."""
         scheme = self._scheme
         currents_a = before.readings[:, scheme.network.further_rows]
-        every_device = np.tile(np.arange(len(self._is_recloser)), (len(currents_a), 1))
+        every_device = np.tile(np.arange(self._device_count), (len(currents_a), 1))
         times_s = trip_times(scheme.settings, scheme.own_currents(currents_a, every_device))
         return np.isfinite(times_s).any(axis=0) & scheme.sections.is_closed
 
+    def _outcomes(self, place: Index, currents_a: Complex, first: Trips) -> Outcomes:
+        """Arrays of (case,). The `first` trips may be undone by a reclose, so the last shots must be right as well."""
+        scheme = self._scheme
+        last = scheme.first_to_open(currents_a, self._last_shots) if self._shots_differ else first
+        first_verdict = self._verdicts(place, first.device_index)
+        last_verdict = self._verdicts(place, last.device_index)
+        # A fast shot is meant to beat the fuses beyond it, so long as the delayed one does not.
+        saves_fuse = (first_verdict == MISCOORDINATED) & (last_verdict == SOUND)
+        stays_on = last_verdict == OPENS_NOTHING
+        by_last_shot = (first_verdict != OPENS_NOTHING) & (stays_on | (first_verdict == SOUND))
+        verdict = np.select([saves_fuse, by_last_shot], [FUSE_SAVED, last_verdict], first_verdict)
+        blamed = np.where(by_last_shot, last.device_index, first.device_index)
+
+        narrow = self._grading.narrow_margins(place, currents_a, last.clearing_s)
+        is_narrow = np.isin(verdict, (SOUND, FUSE_SAVED)) & (narrow.device != NO_DEVICE)
+
+        device = np.where(stays_on, NO_DEVICE, first.device_index)
+        watching = np.where(device == NO_DEVICE, scheme.sections.nearest[place], device)
+        margin = self._margins(scheme.settings, currents_a, watching)
+        unseen = np.flatnonzero(stays_on & by_last_shot)
+        margin[unseen] = self._margins(self._last_shots, currents_a[unseen], watching[unseen])
+        return Outcomes(
+            verdict=np.where(is_narrow, NARROW, verdict),
+            device=device,
+            clearing_s=np.where(device == NO_DEVICE, np.inf, first.clearing_s),
+            margin=margin,
+            blamed=np.where(is_narrow, narrow.device, blamed),
+            lead_s=np.where(is_narrow, narrow.lead_s, np.inf),
+        )
+
     def _verdicts(self, place: Index, device: Index) -> Index:
         """Most faults open the nearest device or none. The rest have few pairs of a section and a device among them."""
-        sections, count = self._scheme.sections, len(self._is_recloser)
+        sections, count = self._scheme.sections, self._device_count
         verdict = np.where(device == NO_DEVICE, OPENS_NOTHING, SOUND)
         is_other = (device != NO_DEVICE) & (device != sections.nearest[place])
         pairs = sections.of_place[place[is_other]].astype(np.int64) * count + device[is_other]
@@ -134,9 +160,8 @@ class Coordination:
         ]
         return verdict
 
-    def _margins(self, currents_a: Complex, device: Index) -> Real:
+    def _margins(self, settings: TripSettings, currents_a: Complex, device: Index) -> Real:
         """(case,): the current of each `device` over its pickup, in whichever of its elements that is greater."""
-        settings = self._scheme.settings
         phase_a, ground_a = measured_currents(self._scheme.own_currents(currents_a, device))
         margin = np.maximum(phase_a / settings.phase_pickup_a[device], ground_a / settings.ground_pickup_a[device])
         return np.where(device == NO_DEVICE, -np.inf, margin)

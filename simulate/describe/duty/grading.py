@@ -33,7 +33,6 @@ class Grading:
 
     def __init__(self, scheme: ProtectionScheme, devices: Sequence[ProtectiveDevice], margin_s: float) -> None:
         self._scheme, self._margin_s = scheme, margin_s
-        self._last_shots = trip_settings(devices, LAST_SHOT)
         self._is_fuse = [device.kind == "fuse" for device in devices]
         sections = scheme.sections
         self._backs_up = np.zeros((len(devices), sections.of_place.max() + 1), bool)  # (device, section)
@@ -42,13 +41,15 @@ class Grading:
         backups = np.flatnonzero(self._backs_up.any(axis=1)).tolist() if margin_s else []
         self._backups = {backup: trip_settings([devices[backup]], LAST_SHOT) for backup in backups}
 
-    def narrow_margins(self, place: Index, currents_a: Complex) -> NarrowMargins:
-        """Of faults at each `place`, (case,), with the scheme's further readings, (case, conductor)."""
+    def narrow_margins(self, place: Index, currents_a: Complex, first_s: Real) -> NarrowMargins:
+        """Of faults at each `place`, (case,), with the scheme's further readings, (case, conductor).
+
+        `first_s` (case,) is when the first device opens on its last shot; NaN if none does.
+        """
         found = NarrowMargins(np.full(len(place), NO_DEVICE), np.full(len(place), np.inf))
         if not self._backups:
             return found
         section = self._scheme.sections.of_place[place]
-        first_s = self._scheme.first_to_open(currents_a, self._last_shots).clearing_s
         for backup, settings in self._backups.items():
             rows = np.flatnonzero(self._backs_up[backup, section])
             own_a = self._scheme.own_currents(currents_a[rows], np.full((len(rows), 1), backup))

@@ -68,8 +68,8 @@ def test_a_device_upstream_must_wait_for_the_grading_margin(tmp_path):
         ([relay("head", 300, 0.1, kind="fuse")], [relay("trunk", 200, 0.08)], 0.02),
         (  # the recloser's fast shot is quick enough, and its delayed one is not
             [relay("head", 300, 0.5)],
-            [relay("trunk", 200, 0.05, last_shot=1, reclose_s=1), relay("trunk", 200, 0.6)],
-            0,
+            [relay("trunk", 200, 0.05, last_shot=1, reclose_s=1), relay("trunk", 200, 0.45)],
+            0.05,
         ),
     ],
 )
@@ -77,6 +77,24 @@ def test_the_margin_of_a_fuse_and_of_a_later_shot(tmp_path, head, trunk, lead_s)
     found = duty(make_study(feeder_file(tmp_path, BODY), protection={"devices": head + trunk}))
     leads_s = [each.lead_s for each in found.findings if each.kind == "narrow_margin"]
     assert leads_s == pytest.approx([] if lead_s is None else [lead_s], abs=1e-5)
+
+
+@pytest.mark.parametrize("grading_margin_s", [0, 0.2])
+def test_a_last_shot_that_a_device_upstream_beats_is_a_miscoordination(tmp_path, grading_margin_s):
+    trunk = [relay("trunk", 200, 0.05, last_shot=1, reclose_s=1), relay("trunk", 200, 0.6)]
+    devices = [relay("head", 300, 0.5), relay("other", 300, 0.5), *trunk]
+    found = duty(feeder_file(tmp_path, BODY), devices=devices, grading_margin_s=grading_margin_s)
+    assert summary(found) == [("miscoordination", "head", "trunk", False, ("b", "c"))]
+
+
+def test_a_fault_that_only_a_fast_shot_sees_is_never_cleared(tmp_path):
+    trunk = [relay("trunk", 200, 0.05, last_shot=1, reclose_s=1), relay("trunk", 700, 0.2)]
+    found = duty(feeder_file(tmp_path, BODY), devices=[relay("head", 800, 0.5), relay("other", 300, 0.5), *trunk])
+    assert summary(found) == [("blind", "", "trunk", False, ("c",))]
+    end = found.table.set_index("bus").loc["c"]
+    assert end.device is None
+    assert np.isnan(end.clearing_s)
+    assert end.margin == pytest.approx(end.least_a / 700, rel=0.05)  # the trunk carries some load too
 
 
 def test_blind_spots_on_the_primary_come_before_those_on_services(tmp_path):
@@ -165,10 +183,11 @@ def test_a_device_that_the_load_picks_up_is_named(tmp_path):
     assert ("overload", "trunk", "", False, ()) in summary(checked(tmp_path, trunk=(10, 0.4)))
 
 
-def test_a_fast_shot_that_saves_a_fuse_is_told_from_a_miscoordination(tmp_path):
+@pytest.mark.parametrize("kind", ["recloser", "relay"])
+def test_a_fast_shot_that_saves_a_fuse_is_told_from_a_miscoordination(tmp_path, kind):
     def kinds(delayed_s):
         devices = [
-            relay("head", 100, 0.05, kind="recloser", reclose_s=2, last_shot=1),
+            relay("head", 100, 0.05, kind=kind, reclose_s=2, last_shot=1),
             relay("head", 100, delayed_s, first_shot=2),
             relay("lateral", 100, 0.2, kind="fuse"),
             relay("other", 100, 0.2),
