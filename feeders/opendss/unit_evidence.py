@@ -25,7 +25,7 @@ LIGHT_KM_PER_S = 299_792
 OVERHEAD_SPEED, CABLE_SPEED = (0.8, 1.1), (0.15, 0.7)  # over that of light
 LEAST_OVERHEAD_SURGE_OHM = 200
 DEFAULT_CAPACITANCES_F = (3.4e-9, 0.0)  # OpenDSS's own for each unit of length, and none: neither tells anything
-# Of an overhead line, with or without an earthed neutral. The earth alone gives 1.3 mH, and 0.05 or 0.06 Ω, for each km.
+# Of an overhead line, with or without an earthed neutral. The earth alone gives about 1.3 mH/km and 0.06 Ω/km.
 OVERHEAD_INDUCTANCE_H_PER_KM = (0.7e-3, 1.5e-3)
 OVERHEAD_MUTUAL_H_PER_KM = (0.5e-3, 1.6e-3)
 OVERHEAD_MUTUAL_OHM_PER_KM = (0.04, 0.18)
