@@ -21,6 +21,7 @@ def keep_freed_memory() -> None:
         mallopt(_TRIM_THRESHOLD, 2 * _HIGHEST_BYTES)
 
 
+@cache
 def free_a_large_array() -> None:
     """Let the thresholds rise as any use of a large array would. Whatever the process has set for itself stands."""
-    bytes(_HIGHEST_BYTES - 2**20)  # never touched, so it costs microseconds
+    bytes(_HIGHEST_BYTES - 2**20)  # never touched, so it costs microseconds; a second would have to be cleared

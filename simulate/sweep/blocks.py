@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...package.arrays import Complex, Mask
+from ...package.arrays import Complex
 from ...package.errors import InputError, first_few
 from ..database.file.schema import ARRAYS
 from ..database.file.skeleton import Contents
@@ -32,17 +32,14 @@ def solve_block(plan: Plan, contents: Contents, block: Block, out: Arrays | None
     """Every result of the block's cases and conditions. Those by case go into `out`, from `empty_arrays`."""
     out = out or empty_arrays(contents, len(block.cases))
     by_case = {name: out[name][: len(block.cases)] for name in contents.along("case")}
-    conditions = np.arange(block.conditions.start, block.conditions.stop)
-    befores = []
+    batches = []
     for state, batch, offset in _batches(plan, block, _flows_at_once):
         stretch = slice(batch.cases.start - block.cases.start, batch.cases.stop - block.cases.start)
-        befores.append(solve_batch(plan, state, batch, offset, {n: a[stretch] for n, a in by_case.items()}))
-    readings, v_bus_pre, at_rest = (np.concatenate(each) for each in zip(*befores, strict=True))
-    v_pre, i_pre = readings.reshape(len(conditions), 2, -1, 3).swapaxes(0, 1).astype(np.complex64)
-    labels = {**plan.conditions.labels(conditions), "switching_index": conditions // plan.conditions.per_state}
-    if "v_bus" in out:
-        labels["v_bus_pre"] = v_bus_pre.astype(np.complex64)
-    return {**by_case, **labels, "v_pre": v_pre, "i_pre": i_pre, "controls_at_rest": at_rest.astype("i1")}
+        batches.append(solve_batch(plan, state, batch, offset, {n: a[stretch] for n, a in by_case.items()}))
+    return by_case | {
+        name: np.concatenate([each[name] for each in batches], dtype=ARRAYS[name].dtype)
+        for name in contents.along("condition")
+    }
 
 
 def _batches(plan: Plan, block: Block, at_once: Callable[[State], int]) -> Iterator[tuple[State, Block, int]]:
@@ -77,10 +74,12 @@ def _views_at_once(state: State) -> int:
 
 def solve_batch(
     plan: Plan, state: State, batch: Block, offset: int, out: Arrays, watcher: Watcher | None = None
-) -> tuple[Complex, Complex, Mask]:
-    """Fill `out`, and return each condition's readings, its buses' volts, and whether its controls are at rest."""
+) -> Arrays:
+    """Fill `out`, and return what a database can hold of each condition."""
     network, first, count = state.network, batch.conditions.start, len(batch.cases)
-    operating = plan.conditions.operating(np.arange(first, batch.conditions.stop))
+    conditions = np.arange(first, batch.conditions.stop)
+    labels = plan.conditions.labels(conditions)
+    operating = plan.conditions.operating(conditions, labels)
     before = network.before_fault(operating)
     refuse_unsolved(plan.study, plan.conditions, network, first, before)
     cases = FaultCases(*(out[name] for name in FaultCases._fields))
@@ -93,8 +92,14 @@ def solve_batch(
         own_out = {name: array[start : start + len(some.cases)] for name, array in out.items()}
         own_watcher = watcher and partial(_watch_from, start, watcher)
         solve_cases(plan, state, some, own_offset, operating.take(rows), before.take(rows), own_out, own_watcher)
-    readings = before.readings.take(network.metered_rows, axis=1)
-    return readings, before.v[:, network.places.nodes[plan.voltage_buses, :3]], before.at_rest
+    readings = before.readings.take(network.metered_rows, axis=1).reshape(len(conditions), 2, -1, 3)
+    return labels | {
+        "switching_index": conditions // plan.conditions.per_state,
+        "v_pre": readings[:, 0],
+        "i_pre": readings[:, 1],
+        "v_bus_pre": before.v[:, network.places.nodes[plan.voltage_buses, :3]],
+        "controls_at_rest": before.at_rest,
+    }
 
 
 def _watch_from(start: int, watcher: Watcher, piece: slice, currents_a: Complex) -> None:

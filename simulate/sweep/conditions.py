@@ -68,9 +68,9 @@ class ConditionTable:
             labels["grid_impedance"] = self.errors.grid_impedance(indices)[:, self._grid_row]
         return labels
 
-    def operating(self, indices: Index) -> Operating:
+    def operating(self, indices: Index, labels: dict[str, np.ndarray] | None = None) -> Operating:
         """These conditions as the solver takes them, with the study's `[uncertainty]` drawn if it has one."""
-        labels = self.labels(indices)
+        labels = labels or self.labels(indices)
         load = labels["load"][:, None]
         if self._own_loads:
             load = np.repeat(load, len(self.consumes), axis=1)

@@ -11,7 +11,6 @@ from ...formats.files import PathLike
 from ...package.arguments import flag, whole_number
 from ...package.memory import free_a_large_array
 from ..database.batching import BUFFER_MB, INDEX_BYTES, CaseRun, dealt_windows, shuffled_batches
-from ..database.file.schema import ARRAYS
 from ..database.file.writer import Block
 from ..study.keys import Study
 from .blocks import Arrays, empty_arrays, solve_block
@@ -72,8 +71,7 @@ def _shuffled(job: Job, batch_size: int, threads: int, buffer_bytes: int, rng: n
         block = job.plan.block(cases.start, cases.stop)
         results = solve_block(job.plan, job.contents, block)
         by_case, by_condition = (
-            {name: np.asarray(results[name], ARRAYS[name].dtype) for name in job.contents.along(axis)}
-            for axis in ("case", "condition")
+            {name: results[name] for name in job.contents.along(axis)} for axis in ("case", "condition")
         )
         return CaseRun(by_case, by_condition, results["condition_index"] - block.conditions.start)
 
@@ -93,7 +91,7 @@ def _batches(job: Job, batch_size: int, threads: int) -> Iterator[Arrays]:
         conditions = out["condition_index"].astype(np.intp) - task.block.conditions.start
         for name in job.contents.along("condition"):
             # Every index is in range; "clip" only spares the copy that checking them would make.
-            np.take(results[name].astype(out[name].dtype), conditions, axis=0, out=out[name], mode="clip")
+            np.take(results[name], conditions, axis=0, out=out[name], mode="clip")
         return task
 
     free_a_large_array()

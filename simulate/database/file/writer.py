@@ -44,6 +44,10 @@ class Writer:
         condition_rows = max(1, CONDITION_CHUNK_BYTES // max(map(contents.row_bytes, contents.along("condition"))))
         self.chunk_rows = {"case": block_cases, "condition": min(condition_rows, len(whole.conditions))}
         self._row_bytes = {name: contents.row_bytes(name) for name in contents.results}
+        self._chunk_bytes = {
+            name: self.chunk_rows[ARRAYS[name].axes[0]] * size for name, size in self._row_bytes.items()
+        }
+        self._by_case, self._by_condition = contents.along("case"), contents.along("condition")
         self._skeleton = Skeleton(contents, self.rows, self.chunk_rows)
         self._unsettled: dict[int, int] = {}
         # A file takes one write at a time. Threads that took turns array by array would all finish together, and go on
@@ -54,54 +58,53 @@ class Writer:
 
     def is_written(self, block: Block) -> bool:
         """Whether an earlier run left this block whole."""
+        number = self._number(block)
         with self.journal.open("rb") as journal:
-            journal.seek(self._number(block) * _RECORD.size)
-            record = journal.read(_RECORD.size)
-        written, digest, unsettled = _RECORD.unpack(record.ljust(_RECORD.size, b"\0"))
+            written, digest, unsettled = _RECORD.unpack(_read(journal, number * _RECORD.size, _RECORD.size))
         if not written:
             return False
-        found = 0
         with self.data.open("rb") as file:
-            for name, offset, start, stop in self._pieces(block):
-                data = _read(file, offset, stop - start)
-                digested = data.data
-                if ARRAYS[name].axes[0] == "case":
-                    file.seek(offset + self._chunk_bytes(name))
-                    digested = file.read(CHECKSUM_BYTES)
-                    if digested != self._checksum(name, data):
-                        return False
-                found = zlib.crc32(digested, found)
-        self._unsettled[self._number(block)] = unsettled
-        return found == digest
+            chunks, stored = [], []
+            for name in self._by_case:
+                offset = self._skeleton.holes[name][number]
+                chunks.append(_read(file, offset, len(block.cases) * self._row_bytes[name]))
+                stored.append(_read(file, offset + self._chunk_bytes[name], CHECKSUM_BYTES))
+            conditions = [_read(file, offset, stop - start) for _, offset, start, stop in self._condition_pieces(block)]
+        self._unsettled[number] = unsettled
+        checksums = fletcher32(chunks, [self._chunk_bytes[name] for name in self._by_case])
+        return checksums == stored and _digest(checksums, conditions) == digest
 
     def write(self, block: Block, results: Mapping[str, np.ndarray]) -> None:
         if self.whole.conditions.start:  # a part counts its conditions from its own first
             results = {**results, "condition_index": results["condition_index"] - self.whole.conditions.start}
+        number = self._number(block)
         raw = {
-            name: np.ascontiguousarray(each, ARRAYS[name].dtype).ravel().view("u1") for name, each in results.items()
+            name: np.ascontiguousarray(each, ARRAYS[name].dtype).ravel().view("u1").data
+            for name, each in results.items()
         }
-        placed, digest = [], 0
-        for name, offset, start, stop in self._pieces(block):
-            placed.append((offset, raw[name][start:stop].data))
-            if ARRAYS[name].axes[0] == "case":
-                placed.append((offset + self._chunk_bytes(name), memoryview(self._checksum(name, raw[name]))))
-            digest = zlib.crc32(placed[-1][1], digest)  # of a chunk's checksum; or of conditions, which have none yet
+        placed = [(offset, raw[name][start:stop]) for name, offset, start, stop in self._condition_pieces(block)]
+        checksums = fletcher32([raw[name] for name in self._by_case], [self._chunk_bytes[n] for n in self._by_case])
+        digest = _digest(checksums, [piece for _, piece in placed])
+        for name, checksum in zip(self._by_case, checksums, strict=True):  # a block is one chunk of each
+            offset = self._skeleton.holes[name][number]
+            placed += [(offset, raw[name]), (offset + self._chunk_bytes[name], memoryview(checksum))]
+        unsettled = self._unsettled[number] = len(block.cases) - int(np.count_nonzero(results["settled"]))
         runs = _adjoining(placed)
         with self.data.open("r+b") as file, self._turn:
             for offset, buffers in runs:
                 _write_run(file, offset, buffers)
-        unsettled = self._unsettled[self._number(block)] = len(block.cases) - int(np.count_nonzero(results["settled"]))
         with self.journal.open("r+b") as journal:
-            journal.seek(self._number(block) * _RECORD.size)
+            journal.seek(number * _RECORD.size)
             journal.write(_RECORD.pack(True, digest, unsettled))
 
     def finish(self) -> None:
         """Once every block is written: close the chunks that blocks share, add the structure, and take the name."""
         with self.data.open("r+b") as file:
-            for name in self.contents.along("condition"):
+            for name in self._by_condition:
+                size = self._chunk_bytes[name]
                 for offset in self._skeleton.holes[name]:
-                    checksum = self._checksum(name, _read(file, offset, self._chunk_bytes(name)))
-                    file.seek(offset + self._chunk_bytes(name))
+                    (checksum,) = fletcher32([_read(file, offset, size)], [size])
+                    file.seek(offset + size)
                     file.write(checksum)
             firsts = {"first_case": self.whole.cases.start, "first_condition": self.whole.conditions.start}
             self._skeleton.write(file, {**firsts, "unsettled_cases": sum(self._unsettled.values())})
@@ -114,26 +117,26 @@ class Writer:
     def _number(self, block: Block) -> int:
         return (block.cases.start - self.whole.cases.start) // self.chunk_rows["case"]
 
-    def _chunk_bytes(self, name: str) -> int:
-        return self.chunk_rows[ARRAYS[name].axes[0]] * self._row_bytes[name]
+    def _condition_pieces(self, block: Block) -> Iterator[tuple[str, int, int, int]]:
+        """(array, offset in the file, start, stop) for each run of the bytes of a block's own arrays by condition.
 
-    def _checksum(self, name: str, data: np.ndarray) -> bytes:
-        return fletcher32(data, self._chunk_bytes(name))
-
-    def _pieces(self, block: Block) -> Iterator[tuple[str, int, int, int]]:
-        """(array, offset in the file, start, stop) for each run of the bytes of a block's own arrays.
-
-        A block is one chunk of each array by case. Its conditions may straddle chunks; one that it shares with
-        another block is written by both, with the same bytes.
+        Its conditions may straddle chunks; one that it shares with another block is written by both, with the same
+        bytes.
         """
-        for name, row_bytes in self._row_bytes.items():
-            by_case = ARRAYS[name].axes[0] == "case"
-            own, whole = (block.cases, self.whole.cases) if by_case else (block.conditions, self.whole.conditions)
-            start, stop = ((row - whole.start) * row_bytes for row in (own.start, own.stop))
-            size = self._chunk_bytes(name)
-            for chunk in range(start // size, (stop - 1) // size + 1):
-                low, high = max(start, chunk * size), min(stop, (chunk + 1) * size)
-                yield name, self._skeleton.holes[name][chunk] + low - chunk * size, low - start, high - start
+        rows = self.chunk_rows["condition"]
+        first = block.conditions.start - self.whole.conditions.start
+        last = first + len(block.conditions) - 1
+        for chunk in range(first // rows, last // rows + 1):
+            low, high = max(first, chunk * rows), min(last + 1, (chunk + 1) * rows)
+            for name in self._by_condition:
+                size = self._row_bytes[name]
+                offset = self._skeleton.holes[name][chunk] + (low - chunk * rows) * size
+                yield name, offset, (low - first) * size, (high - first) * size
+
+
+def _digest(checksums: list[bytes], conditions: list[memoryview]) -> int:
+    """Of a block: of its chunks' checksums, and of its conditions, whose chunks have none yet."""
+    return zlib.crc32(b"".join([*checksums, *conditions]))
 
 
 def _adjoining(placed: list[tuple[int, memoryview]]) -> list[tuple[int, list[memoryview]]]:
@@ -162,9 +165,9 @@ def _write_run(file: BinaryIO, offset: int, pieces: list[memoryview]) -> None:
         offset += len(piece)
 
 
-def _read(file: BinaryIO, offset: int, size: int) -> np.ndarray:
+def _read(file: BinaryIO, offset: int, size: int) -> memoryview:
     """What lies past the end of the file reads as zeros, as a hole does."""
-    data = np.zeros(size, np.uint8)
+    data = np.zeros(size, np.uint8).data
     file.seek(offset)
-    file.readinto(data.data)  # pyright: ignore[reportAttributeAccessIssue]
+    file.readinto(data)  # pyright: ignore[reportAttributeAccessIssue]
     return data

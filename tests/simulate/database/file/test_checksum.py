@@ -22,10 +22,16 @@ def hdf5_checksum(chunk):
 @example(b"\0\0\0\0\x01", 3)
 def test_it_is_the_checksum_that_hdf5_writes(data, padding):
     padded = np.frombuffer(data + bytes(padding), np.uint8)
-    assert fletcher32(padded[: len(data)].copy(), len(padded)) == hdf5_checksum(padded)
+    assert fletcher32([memoryview(data)], [len(padded)]) == [hdf5_checksum(padded)]
 
 
 @pytest.mark.parametrize("least", [0, 255])
 def test_a_large_chunk_does_not_overflow(least):
     chunk = np.random.default_rng(0).integers(least, 256, 5_000_003, np.uint8)
-    assert fletcher32(chunk, len(chunk)) == hdf5_checksum(chunk)
+    assert fletcher32([chunk.data], [len(chunk)]) == [hdf5_checksum(chunk)]
+
+
+def test_each_of_many_chunks_has_its_own():
+    chunks = [np.random.default_rng(size).integers(0, 256, size, np.uint8) for size in range(1, 40)]
+    found = fletcher32([chunk.data for chunk in chunks], [len(chunk) for chunk in chunks])
+    assert found == [hdf5_checksum(chunk) for chunk in chunks]
