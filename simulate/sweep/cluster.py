@@ -44,7 +44,7 @@ def on_cluster(client: Client, job: Job, folder: Path, workers_write: bool) -> I
     def run(_: Job, writer: Writer, blocks: Iterable[Block]) -> Iterator[Block]:
         for cases, results in _completed(client, worker.solve_cases, recipe, (block.cases for block in blocks)):
             block = job.plan.block(cases.start, cases.stop)
-            writer.write(block, results)
+            writer.write([block], results)
             yield block
 
     try:

@@ -8,7 +8,7 @@ import os
 import struct
 import threading
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,33 +69,55 @@ class Writer:
                 offset = self._skeleton.holes[name][number]
                 chunks.append(_read(file, offset, len(block.cases) * self._row_bytes[name]))
                 stored.append(_read(file, offset + self._chunk_bytes[name], CHECKSUM_BYTES))
-            conditions = [_read(file, offset, stop - start) for _, offset, start, stop in self._condition_pieces(block)]
+            conditions = [
+                _read(file, offset, len(rows) * self._row_bytes[name])
+                for name in self._by_condition
+                for offset, rows in self._condition_places(name, block.conditions)
+            ]
         self._unsettled[number] = unsettled
-        checksums = fletcher32(chunks, [self._chunk_bytes[name] for name in self._by_case])
+        checksums = self._checksums(chunks)
         return checksums == stored and _digest(checksums, conditions) == digest
 
-    def write(self, block: Block, results: Mapping[str, np.ndarray]) -> None:
+    def write(self, blocks: Sequence[Block], results: Mapping[str, np.ndarray]) -> None:
+        """Write adjoining blocks, whose results have been found as one."""
         if self.whole.conditions.start:  # a part counts its conditions from its own first
             results = {**results, "condition_index": results["condition_index"] - self.whole.conditions.start}
-        number = self._number(block)
         raw = {
             name: np.ascontiguousarray(each, ARRAYS[name].dtype).ravel().view("u1").data
             for name, each in results.items()
         }
-        placed = [(offset, raw[name][start:stop]) for name, offset, start, stop in self._condition_pieces(block)]
-        checksums = fletcher32([raw[name] for name in self._by_case], [self._chunk_bytes[n] for n in self._by_case])
-        digest = _digest(checksums, [piece for _, piece in placed])
-        for name, checksum in zip(self._by_case, checksums, strict=True):  # a block is one chunk of each
-            offset = self._skeleton.holes[name][number]
-            placed += [(offset, raw[name]), (offset + self._chunk_bytes[name], memoryview(checksum))]
-        unsettled = self._unsettled[number] = len(block.cases) - int(np.count_nonzero(results["settled"]))
+        first = blocks[0]
+
+        def share(name: str, rows: range, first_row: int) -> memoryview:
+            size = self._row_bytes[name]
+            return raw[name][(rows.start - first_row) * size : (rows.stop - first_row) * size]
+
+        conditions = range(first.conditions.start, blocks[-1].conditions.stop)
+        placed = [
+            (offset, share(name, rows, conditions.start))
+            for name in self._by_condition
+            for offset, rows in self._condition_places(name, conditions)
+        ]
+        records = []
+        for block in blocks:
+            number = self._number(block)
+            chunks = [share(name, block.cases, first.cases.start) for name in self._by_case]
+            checksums = self._checksums(chunks)
+            for name, chunk, checksum in zip(self._by_case, chunks, checksums, strict=True):
+                offset = self._skeleton.holes[name][number]
+                placed += [(offset, chunk), (offset + self._chunk_bytes[name], memoryview(checksum))]
+            digest = _digest(checksums, [share(n, block.conditions, conditions.start) for n in self._by_condition])
+            settled = np.frombuffer(share("settled", block.cases, first.cases.start), np.int8)
+            self._unsettled[number] = len(settled) - int(np.count_nonzero(settled))
+            records.append(_RECORD.pack(True, digest, self._unsettled[number]))
+
         runs = _adjoining(placed)
         with self.data.open("r+b") as file, self._turn:
             for offset, buffers in runs:
                 _write_run(file, offset, buffers)
         with self.journal.open("r+b") as journal:
-            journal.seek(number * _RECORD.size)
-            journal.write(_RECORD.pack(True, digest, unsettled))
+            journal.seek(self._number(first) * _RECORD.size)
+            journal.write(b"".join(records))
 
     def finish(self) -> None:
         """Once every block is written: close the chunks that blocks share, add the structure, and take the name."""
@@ -117,21 +139,22 @@ class Writer:
     def _number(self, block: Block) -> int:
         return (block.cases.start - self.whole.cases.start) // self.chunk_rows["case"]
 
-    def _condition_pieces(self, block: Block) -> Iterator[tuple[str, int, int, int]]:
-        """(array, offset in the file, start, stop) for each run of the bytes of a block's own arrays by condition.
+    def _checksums(self, chunks: list[memoryview]) -> list[bytes]:
+        """Of a block, which is one chunk of each array by case."""
+        return fletcher32(chunks, [self._chunk_bytes[name] for name in self._by_case])
 
-        Its conditions may straddle chunks; one that it shares with another block is written by both, with the same
-        bytes.
+    def _condition_places(self, name: str, conditions: range) -> Iterator[tuple[int, range]]:
+        """The offset in the file of each run of these conditions that lies in one chunk of an array.
+
+        A condition that two blocks share is written by both, with the same bytes.
         """
-        rows = self.chunk_rows["condition"]
-        first = block.conditions.start - self.whole.conditions.start
-        last = first + len(block.conditions) - 1
-        for chunk in range(first // rows, last // rows + 1):
-            low, high = max(first, chunk * rows), min(last + 1, (chunk + 1) * rows)
-            for name in self._by_condition:
-                size = self._row_bytes[name]
-                offset = self._skeleton.holes[name][chunk] + (low - chunk * rows) * size
-                yield name, offset, (low - first) * size, (high - first) * size
+        chunk_rows = self.chunk_rows["condition"]
+        start = conditions.start
+        while start < conditions.stop:
+            chunk, row = divmod(start - self.whole.conditions.start, chunk_rows)
+            stop = min(conditions.stop, start + chunk_rows - row)
+            yield self._skeleton.holes[name][chunk] + row * self._row_bytes[name], range(start, stop)
+            start = stop
 
 
 def _digest(checksums: list[bytes], conditions: list[memoryview]) -> int:

@@ -41,12 +41,15 @@ def resume(study, output, **options):
 
 
 def interrupt(study, output, **options):
+    """Returns the cases that were said to be done."""
+
     def stop(done, _):
         if done > CASES / 3:
-            raise KeyboardInterrupt
+            raise KeyboardInterrupt(done)
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt) as stopped:
         simulate(study, output, workers=1, progress=stop, **options)
+    return stopped.value.args[0]
 
 
 def test_killed_at_twenty_random_moments(unbroken, tmp_path):
@@ -117,9 +120,22 @@ def test_a_second_run_at_one_output_is_refused_and_harms_nothing(unbroken, tmp_p
 def test_a_block_that_the_disk_lost_is_solved_again(unbroken, tmp_path):
     (study, expected, _), output = unbroken, tmp_path / "db.h5"
     interrupt(study, output)
+    written = interrupt(study, output)  # which stops as soon as it has counted them
     (data,) = tmp_path.glob("*.partial-*/*.data")
     data.write_bytes(data.read_bytes()[:-100_000])
-    assert 0 < resume(study, output) < CASES / 3
+    assert 0 < resume(study, output) < written
+    assert_same(output, expected)
+
+
+def test_blocks_lost_between_whole_ones_are_solved_again(unbroken, tmp_path):
+    (study, expected, _), output = unbroken, tmp_path / "db.h5"
+    interrupt(study, output)
+    written = interrupt(study, output)
+    (journal,) = tmp_path.glob("*.partial-*/*.journal")
+    records = np.fromfile(journal, "V16")
+    records[::2] = bytes(16)
+    records.tofile(journal)
+    assert 0 < resume(study, output) < written
     assert_same(output, expected)
 
 
