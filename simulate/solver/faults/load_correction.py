@@ -133,27 +133,26 @@ def _correct_case(
 ) -> None:
     """A bus counts as p = 0."""
     stored = out.i_short[case]
-    i_fault = (np.complex128(stored[0]), np.complex128(stored[1]), np.complex128(stored[2]))
-    limit = _limit(views, i_fault, p)
-    i = (scaled(i_fault[0], limit), scaled(i_fault[1], limit), scaled(i_fault[2], limit))
+    i = (np.complex128(stored[0]), np.complex128(stored[1]), np.complex128(stored[2]))
     conj_i = (i[0].conjugate(), i[1].conjugate(), i[2].conjugate())
     for k in range(3):
         views.delta_v[k] = -row_times(views.direct.z_at_fault, k, i) - row_times(views.conjugate.z_at_fault, k, conj_i)
     r_ohm = np.float64(cases.resistance_ohm[case])
     earth_ohm = np.float64(cases.earth_resistance_ohm[case])
     delta_i = fault_current(z, views.delta_v, cases.fault_type[case], r_ohm, earth_ohm)
+    limit = _limit(views, i, p)
     for k in range(3):
-        out.i_short[case, k] = i_fault[k] + delta_i[k]
+        out.i_short[case, k] = i[k] + scaled(delta_i[k], limit)
         if len(out.i_nodes):
             for node, share in ((nodes[k], 1.0 - p), (nodes[SECOND_END + k], p)):
-                out.i_nodes[case, node] += scaled(delta_i[k], share)
-                out.i_responding[case, node] += scaled(i[k], share)
+                out.i_nodes[case, node] += scaled(delta_i[k], limit * share)
+                out.i_responding[case, node] += scaled(i[k], limit * share)
 
     for meter in range(len(views.meters.transfer)):
         fall = scaled(_fall_from_end(views, meter, np.int64(0), delta_i, i, conj_i), 1.0 - p)
         if p > 0:
             fall += scaled(_fall_from_end(views, meter, np.int64(SECOND_END), delta_i, i, conj_i), p)
-        add_readings(-fall, case, meter, out.v_fault, out.i_fault)
+        add_readings(scaled(fall, -limit), case, meter, out.v_fault, out.i_fault)
 
 
 @inlined
