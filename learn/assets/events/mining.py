@@ -10,6 +10,7 @@ import pandas as pd
 
 from ....formats.inputs import remembers_inputs
 from ....package.arguments import is_number, one_of, whole_number, wrong_argument
+from ....package.arrays import Index
 from ..inputs import RECIPES, ForEachTable, TableSource
 from .log import DATE_ORDERS, EventLog, Headers, read_log
 from .rules import Rules, RuleThresholds, as_warnings, false_discovery_rates, fault_windows, find_rules, p_values
@@ -126,13 +127,7 @@ def mine_events(
     dates = None if dates is None else one_of(dates, DATE_ORDERS, "dates")
     max_length = None if max_length is None else whole_number(max_length, "max_length", least=1)
     limit = whole_number(limit, "limit", least=1)
-    for name, share in (("The least support", min_support), ("The false-discovery rate", fdr)):
-        if not (is_number(share) and 0 < share <= 1):
-            raise wrong_argument(name, share, "a share above 0, up to 1")
-    if not (is_number(min_lift) and min_lift >= 0):
-        raise wrong_argument("The least lift", min_lift, "a number, 0 or more")
-    if not is_number(min_duration_s):
-        raise wrong_argument("The least duration", min_duration_s, "a number of seconds")
+    _check_thresholds(min_support, min_lift, min_duration_s, fdr)
     if not isinstance(columns, Mapping | None):
         raise wrong_argument("columns", columns, 'a dict such as {"time": "Start time"}')
     log = read_log(events, faults, columns or {}, min_duration_s, dates, sheet, encoding)
@@ -159,40 +154,62 @@ def mine_events(
                 f"{limit:,}. Raise --min-support or --limit to see them."
             )
         start, stop = log.events.span(window.faults, window_us)
-        counts, times = np.unique(np.r_[0, stop - start], return_counts=True)
-        more = (times.sum() - times.cumsum()) / len(start)
-        ccdfs.append(pd.DataFrame({"window": name, "events": counts, "share_with_more": more}))
+        event_counts = stop - start
+        ccdfs.append(ccdf := _ccdf(name, event_counts))
         windows.append(
             {
                 "window": name,
-                "empty": 1 - more[0],
-                "median_events": np.median(stop - start),
+                "empty": 1 - ccdf["share_with_more"][0],
+                "median_events": np.median(event_counts),
                 "rules": len(table),
                 "complete": cut_at is None,
             }
         )
     found, overview = pd.concat(tables, ignore_index=True), pd.DataFrame(windows)
     if recipe != "paper":
-        hypotheses = len(WINDOWS_US) * found.pop("hypotheses").to_numpy()
-        q_value = false_discovery_rates(found["p_value"].to_numpy(), hypotheses)
-        found.insert(8, "q_value", q_value)
-        found.insert(9, "significant", q_value <= fdr)
-        found = found.astype({"later_warnings": "Int64", "found_earlier": "boolean"})
+        found = _with_significance(found, fdr)
         overview["significant"] = [int(found["significant"][found["window"] == name].sum()) for name in WINDOWS_US]
     return EventRules(
-        recipe,
-        found,
-        overview,
-        pd.concat(ccdfs, ignore_index=True),
-        _intervals(log),
-        len(log.events),
-        int(log.of_interest.sum()),
-        len(log.feeders),
-        thresholds,
-        fdr,
-        str(np.datetime64(later_from_us, "us").astype("datetime64[D]")),
-        tuple(notes),
+        recipe=recipe,
+        rules=found,
+        windows=overview,
+        ccdf=pd.concat(ccdfs, ignore_index=True),
+        intervals=_intervals(log),
+        events=len(log.events),
+        faults=int(log.of_interest.sum()),
+        feeders=len(log.feeders),
+        thresholds=thresholds,
+        fdr=fdr,
+        later_from=str(np.datetime64(later_from_us, "us").astype("datetime64[D]")),
+        notes=tuple(notes),
     )
+
+
+def _check_thresholds(min_support: float, min_lift: float, min_duration_s: float, fdr: float) -> None:
+    for name, share in (("The least support", min_support), ("The false-discovery rate", fdr)):
+        if not (is_number(share) and 0 < share <= 1):
+            raise wrong_argument(name, share, "a share above 0, up to 1")
+    if not (is_number(min_lift) and min_lift >= 0):
+        raise wrong_argument("The least lift", min_lift, "a number, 0 or more")
+    if not is_number(min_duration_s):
+        raise wrong_argument("The least duration", min_duration_s, "a number of seconds")
+
+
+def _ccdf(window_name: str, event_counts: Index) -> pd.DataFrame:
+    """The share of faults with more than so many events in the window, from 0 up; given each fault's count."""
+    counts, times = np.unique(np.r_[0, event_counts], return_counts=True)
+    share_with_more = (times.sum() - times.cumsum()) / len(event_counts)
+    return pd.DataFrame({"window": window_name, "events": counts, "share_with_more": share_with_more})
+
+
+def _with_significance(rules: pd.DataFrame, fdr: float) -> pd.DataFrame:
+    """The rules of every window, with their false-discovery rates among all the hypotheses that were tried."""
+    hypotheses = len(WINDOWS_US) * rules.pop("hypotheses").to_numpy()
+    q_value = false_discovery_rates(rules["p_value"].to_numpy(), hypotheses)
+    after_p_value = list(rules.columns).index("p_value") + 1
+    rules.insert(after_p_value, "q_value", q_value)
+    rules.insert(after_p_value + 1, "significant", q_value <= fdr)
+    return rules.astype({"later_warnings": "Int64", "found_earlier": "boolean"})
 
 
 def _evidence(rules: Rules, thresholds: RuleThresholds, later_from_us: int, end_us: int) -> dict[str, Any]:

@@ -32,18 +32,9 @@ def fault_legs(
 
     `v_pre` (case of `at`, phase) are the RMS volts at each before it.
     """
-    codes = labels["fault_type"][at]
-    phase_count = _PHASE_COUNT[codes]
-    final_count = np.maximum(phase_count, study.faults.spread_phases) if study.faults.spread_cycles else phase_count
-    # A branch is named for the phase that it brings in. So the first phase of AB has none.
-    order = np.arange(3)
-    is_live_in_order = np.take_along_axis(v_pre != 0, (_FIRST_PHASE[codes, None] + order) % 3, axis=1)
-    has_leg = (order >= IS_PHASE_TO_PHASE[codes, None]) & (order < final_count[:, None])
-    own, rank = np.nonzero(has_leg & ((order < phase_count[:, None]) | is_live_in_order))
+    own, phase, stage = _branches(study, labels["fault_type"][at], v_pre != 0)
     case = at[own]
-    code = codes[own]
-    phase = (_FIRST_PHASE[code] + rank) % 3
-    stage = (rank + 1 - phase_count[own]).clip(min=0)  # 0 unless the fault spreads to it
+    code = labels["fault_type"][case]
 
     def label(name: str, default: float) -> Real:
         return labels[name][case].astype(float) if name in labels else np.full(len(case), default)
@@ -90,6 +81,22 @@ def fault_legs(
         ports.positive[on] = labels["half_cycle_volts"][case[on]] * (1 - asymmetry)
         ports.negative[on] = labels["half_cycle_volts"][case[on]] * (1 + asymmetry)
     return ports
+
+
+def _branches(study: Study, codes: Index, is_live: Mask) -> tuple[Index, Index, Index]:
+    """For each branch of these faults: its fault, its phase, and its stage, which is 0 unless it is spread to.
+
+    `is_live` is (fault, phase). A branch is named for the phase that it brings in, so the first phase of AB has none.
+    """
+    phase_count = _PHASE_COUNT[codes]
+    final_count = np.maximum(phase_count, study.faults.spread_phases) if study.faults.spread_cycles else phase_count
+    order = np.arange(3)
+    is_live_in_order = np.take_along_axis(is_live, (_FIRST_PHASE[codes, None] + order) % 3, axis=1)
+    has_leg = (order >= IS_PHASE_TO_PHASE[codes, None]) & (order < final_count[:, None])
+    fault, rank = np.nonzero(has_leg & ((order < phase_count[:, None]) | is_live_in_order))
+    phase = (_FIRST_PHASE[codes[fault]] + rank) % 3
+    stage = (rank + 1 - phase_count[fault]).clip(min=0)
+    return fault, phase, stage
 
 
 def _within(windows_s: Real, start_s: Real, end_s: Real) -> Real:
