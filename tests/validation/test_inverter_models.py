@@ -253,6 +253,15 @@ def test_a_grid_forming_inverter_feeds_an_island(tmp_path):
     assert greatest_pu.min() < 0.9 and greatest_pu.max() == pytest.approx(LIMIT, rel=1e-5)
 
 
+def test_an_island_takes_no_error_from_the_grid(tmp_path):
+    (path := tmp_path / "master.dss").write_text(ISLAND.format(tied="yes") + PLANT.format(connection="wye"))
+    faults = {"types": ["AG", "BC"], "buses": "near", "resistance_ohm": 600, "inverter_model": "grid_forming"}
+    errors = dict.fromkeys(("conductor", "earth_return", "length", "load_response"), 0) | {"source": 0.5}
+    _, exact = solved(path, ["line.third"], faults, conditions=OPEN_TIE)
+    _, drawn = solved(path, ["line.third"], faults, conditions=OPEN_TIE, uncertainty=errors)
+    assert drawn["i_short"] == pytest.approx(exact["i_short"], rel=1e-5)
+
+
 def test_an_island_behind_a_delta_inverter_has_no_earth(tmp_path):
     script = (
         ISLAND.format(tied="yes")

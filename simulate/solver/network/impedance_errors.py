@@ -11,6 +11,7 @@ The first part is multiplied by the factor k1 on R1, and the second by the facto
 The same holds for the inductance. On three phases this multiplies R1 by exactly k1, and R0 by exactly k0.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,8 +76,9 @@ class ImpedanceErrors:
             self._r0_third_ohm[rows] = zero_sequence_third(np.array([circuit.lines[row].r_ohm for row in rows]))
             self._l0_third_h[rows] = zero_sequence_third(np.array([circuit.lines[row].l_h for row in rows]))
 
-        grids = [source if source.kind == "grid" else None for source in circuit.sources]
-        line_of_matrix, grid_of_matrix = _owners(nodal, list(circuit.lines)), _owners(nodal, grids)
+        self._grid_rows = np.flatnonzero([source.kind == "grid" for source in circuit.sources])
+        grids = [circuit.sources[row] for row in self._grid_rows]
+        line_of_matrix, grid_of_matrix = _owners(nodal, circuit.lines), _owners(nodal, grids)
         # The columns of `MatrixErrors`: one for what has no error, then those of each line, and then of each grid.
         line_count = len(circuit.lines)
         is_admittance = ~nodal.stamps.matrices.is_impedance
@@ -109,16 +111,17 @@ class ImpedanceErrors:
             errors.constant_scale[:, self._shunts] = lines.shunt_scale
             errors.reactive_scale[:, self._shunts] = lines.shunt_scale
         if operating.grid_impedance is not None:
-            scale = np.hstack([operating.grid_impedance, 1 / operating.grid_impedance])
+            factors = operating.grid_impedance.take(self._grid_rows, axis=1)
+            scale = np.hstack([factors, 1 / factors])
             errors.constant_scale[:, self._grids] = scale
             errors.reactive_scale[:, self._grids] = scale
         return errors
 
 
-def _owners(nodal: NodalMatrix, parts: list[Line] | list[Source | None]) -> Index:
+def _owners(nodal: NodalMatrix, parts: Sequence[Line] | Sequence[Source]) -> Index:
     """(matrix,): which of `parts` each branch matrix belongs to, or -1."""
     owner_of_part = np.full(len(nodal.topology.parts) + 1, -1)
     for row, part in enumerate(parts):
-        if part is not None and part.name in nodal.part_rows:
+        if part.name in nodal.part_rows:
             owner_of_part[nodal.part_rows[part.name]] = row
     return owner_of_part[nodal.stamps.part_of_matrix]
