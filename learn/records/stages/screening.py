@@ -140,7 +140,9 @@ CHARGING_UNBALANCE = 0.6  # an idle line's charging current can be this lopsided
 STAYS_CLOSED = 0.3  # of the first current: with less left, the breaker has tripped again
 OTHER_POLES_LOADED = 0.5  # of the current afterwards: one pole recloses beside two that carried this
 LIGHT_LOAD = NO_CURRENT / 10  # of the current afterwards: more than an open breaker lets through
+LOAD_POWER_FACTOR = 0.5  # the least of a feeder that supplies or exports power
 FAULT_LAG_RAD = np.pi / 4  # a line's own impedance lags by more than this, and a load by less
+LEAST_SAG = 0.005  # a current that lags lowers the voltage, where a capacitor's raises it
 
 
 def _closing(evidence: Evidence) -> Cause | None:
@@ -158,7 +160,7 @@ def _closing(evidence: Evidence) -> Cause | None:
     stays = after_a.max() >= STAYS_CLOSED * np.abs(evidence.second[I]).max()
     if not (was_idle and was_open and balanced and stays) or evidence.sag(settled) > DEEP_SAG:
         return None
-    return None if _closed_onto_three_phase_fault(evidence) else Cause.CLOSED
+    return None if _was_supplying(evidence) or _closed_onto_three_phase_fault(evidence) else Cause.CLOSED
 
 
 def _last_pole_closed(evidence: Evidence) -> bool:
@@ -169,20 +171,33 @@ def _last_pole_closed(evidence: Evidence) -> bool:
     return bool((evened or weakest < IDLE_PHASE) and only_load and evidence.sag(evidence.second) < SLIGHT_SAG)
 
 
+def _was_supplying(evidence: Evidence) -> bool:
+    """All three phases carried a load, however light, and not just an idle line's charging or a recorder's pickup."""
+    before_a = np.abs(evidence.pre[I])
+    is_measurable = evidence.load_a > evidence.disturbance.trace.floors[CURRENT]
+    power_va = evidence.pre[V] * evidence.pre[I].conj()
+    is_load = abs(power_va.real.sum()) > LOAD_POWER_FACTOR * np.abs(power_va).sum()
+    return bool(evidence.was_healthy and is_measurable and is_load and before_a.min() > LOADED_PHASE * evidence.load_a)
+
+
 def _closed_onto_three_phase_fault(evidence: Evidence) -> bool:
+    """A strong bus hardly sags for a fault far out, so the current's angle and its end count too."""
     settled = evidence.disturbance.after(ALL_POLES_CLOSED_CYCLES)
     before_a = np.abs(evidence.pre[I])
     after_a = np.abs(settled[I]).min()
     if not evidence.has_voltage:
         all_were_open = before_a.max() < OTHER_POLES_LOADED * after_a
         return bool(all_were_open and (evidence.has_offset() or evidence.is_cleared()))
-    if evidence.was_healthy:
-        lightly_loaded = before_a.min() > LIGHT_LOAD * after_a
-        return bool(evidence.sag(settled) > SAG and (lightly_loaded or evidence.is_cleared()))
-    # The voltage came with the current, so its sag is unknown; but a line's charging current leads it.
     impedance = sequences(settled[V])[1] / sequences(settled[I])[1]
     lag_rad = np.angle(impedance**2) / 2  # the same whichever way the CTs face
-    return bool(lag_rad > FAULT_LAG_RAD) and evidence.is_cleared()
+    if not evidence.was_healthy:  # the voltage came with the current, so its sag is unknown; but charging current leads
+        return bool(lag_rad > FAULT_LAG_RAD) and evidence.is_cleared()
+
+    sag = evidence.sag(settled)
+    is_inductive = lag_rad > FAULT_LAG_RAD and sag > LEAST_SAG
+    if evidence.is_cleared():
+        return bool(is_inductive or sag > SLIGHT_SAG)
+    return bool((is_inductive or sag > SAG) and before_a.min() > LIGHT_LOAD * after_a)
 
 
 # Too brief, or too slow.

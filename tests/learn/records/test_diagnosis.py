@@ -66,6 +66,24 @@ def test_closing_onto_a_fault(fault_type, first):
         assert (found.fault_type, found.inception_s) == (fault_type, pytest.approx(0.1, abs=0.002))
 
 
+def at_a_strong_bus(currents):
+    return np.concatenate([EMF - SOURCE @ currents / 10, currents])
+
+
+@pytest.mark.parametrize("lag_rad", [0.1, 1.2])
+@pytest.mark.parametrize("load", [0.03, 0.15, 1])
+@pytest.mark.parametrize("is_cleared", [True, False])
+def test_a_three_phase_fault_far_from_a_strong_bus_at_any_load(lag_rad, load, is_cleared):
+    stages = [(0.1, at_a_strong_bus(1500 * np.exp(-1j * lag_rad) * BALANCED)), (0.2, OPEN)]
+    found = diagnose(record(*stages[: 1 + is_cleared], first=at_a_strong_bus(load * LOAD), decay_s=0.005))
+    assert (found.fault_type, found.fault_current_a) == ("ABC", pytest.approx(1500, rel=0.01))
+
+
+def test_closing_onto_a_three_phase_fault_far_from_a_strong_bus():
+    made = record((0.1, at_a_strong_bus(1500 * np.exp(-1.2j) * BALANCED)), (0.2, OPEN), first=OPEN, decay_s=0.005)
+    assert diagnose(made).fault_type == "ABC"
+
+
 @pytest.mark.parametrize("delay_s", [0.023, 0.03, 0.06])
 def test_a_fault_that_spreads_is_named_as_it_began(delay_s):
     assert diagnose(record((0.1, faulted("BG")), (0.1 + delay_s, faulted("ABG")))).fault_type == "BG"
@@ -147,6 +165,10 @@ NO_FAULTS = {
         (0.1, HEALTHY * [1, 1, 1, 0.5j, 1, 1]), first=HEALTHY * [0.1, 1, 1, 0, 1, 1]
     ),
     "closing": lambda: record((0.1, HEALTHY), first=OPEN, decay_s=0.002),
+    "closing beyond an idle line": lambda: record((0.1, HEALTHY), first=drawing(1.5j * BALANCED), decay_s=0.002),
+    "closing on a capacitor": lambda: record(
+        (0.1, drawing(90 * np.exp(1.6j) * BALANCED)), first=drawing(1.5j * BALANCED), decay_s=0.002
+    ),
     "closing pole by pole": lambda: record(
         (0.1, drawing(LOAD * [1, 0, 0])), (0.13, HEALTHY), first=OPEN, decay_s=0.002
     ),
