@@ -13,17 +13,20 @@ from ..estimation.samples import Window
 from ..estimation.stage_samples import Span
 from ..naming.direction import Direction, direction
 from ..naming.fault_type import NamedType, likeliest_type
+from ..naming.pulse import Pulse
 from ..traces.sampling import TINY
 from ..traces.trace import CURRENT, VOLTAGE, I, V, norms
 from .clearing import Clearing, clearing
 from .disturbances import Disturbance
-from .evidence import HEAVY_RISE, NO_CURRENT, SAG, Evidence
+from .evidence import DEEP_SAG, HEAVY_RISE, NO_CURRENT, SAG, Evidence
 from .spreading import changes_within
 
 # A short fault, such as a fuse clears.
 SHORT_CYCLES = (0.2, 1.9)  # the screening needs longer than this; a current-limiting fuse needs about the least
 SHORT_RISE = 0.5  # of the load
+PULSE_RISE = 1.0  # of the load: what a CT passes before it saturates
 SHORT_MISFIT = 0.25  # distortion over the change: switching rings at other frequencies, and a fault does not
+CLEAN_MISFIT = 0.03  # with more, the window may hold a pole's clearing or a CT's saturation
 SAG_ALONE_MISFIT = 0.1  # where a saturated CT leaves only the sag to go by: a pulse of inrush distorts it more
 SHORT_SAG = 0.005  # a current that moves the voltage less than this, and came from nothing, is a pole's prestrike
 RINGING_CYCLES = 0.4  # a capacitor bank rings for about so long, and a few samples of that can pass for a sinusoid
@@ -86,12 +89,27 @@ def short_fault(evidence: Evidence, load_a: Real) -> FaultStage | None:
         return None
     if end.quantity == CURRENT and end.peak < SHORT_RISE * np.sqrt(2) * load_a.max():
         return None
+    pulse = Pulse.of(trace, disturbance.reference, disturbance.start, end.sample) if evidence.was_healthy else None
+    healthy_peak_v = np.sqrt(2) * np.abs(evidence.healthy).max()
+    if pulse and pulse.recurs and pulse.peak_v < DEEP_SAG * healthy_peak_v:
+        return None  # inrush; a deeper sag that goes on may be that of an open pole
+    fault_loop = pulse if pulse and _is_fault_loop(pulse, healthy_peak_v, load_a) else None
+
     span = Span(disturbance.inception_s, trace.time_s(end.sample), cleared=True)
     measurement = measure(trace, before_s(disturbance), span)
-    if not _plainly_a_fault(evidence, measurement, end, load_a):
+    if not (fault_loop or _plainly_a_fault(evidence, measurement, end, load_a)):
         return None
     named = _named(measurement, surely_a_fault=True)
+    is_doubtful = bool(measurement.saturated) or measurement.misfit.max() > CLEAN_MISFIT
+    if fault_loop and is_doubtful and (by_waves := fault_loop.fault_type()):
+        named = NamedType(by_waves, None)
     return FaultStage(measurement, *named, span.start_s, span.end_s, span.end_s)
+
+
+def _is_fault_loop(pulse: Pulse, healthy_peak_v: float, load_a: Real) -> bool:
+    """A heavy current with a sag, after which all is as before."""
+    is_heavy = pulse.peak_a > PULSE_RISE * np.sqrt(2) * load_a.max()
+    return bool(is_heavy and pulse.peak_v > SAG * healthy_peak_v and pulse.is_lone_loop)
 
 
 def _plainly_a_fault(evidence: Evidence, measurement: Measurement, end: Clearing, load_a: Real) -> bool:
