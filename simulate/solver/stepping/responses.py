@@ -22,7 +22,7 @@ from ..waveforms.network_view import (
     TransientNetwork,
     solve_network,
 )
-from ..waveforms.splitting import SplitWorkspace, split_section
+from ..waveforms.splitting import SplitWorkspace, split_section, supply_rise
 from .poles import Poles, fall_by_pole, solve_pole
 from .ports import NO_POLE
 
@@ -88,6 +88,8 @@ def find_responses(
                 _fill_shunts(cases, case, line >= 0, site, splitting, response)
                 if poles is not None:
                     _fill_poles(cases, case, poles, network, workspace, response)
+                if poles is not None and line >= 0 and splitting is not None:
+                    _split_for_poles(cases, case, poles, places, site.transfer, splitting, response)
 
 
 @inlined
@@ -169,15 +171,58 @@ def _between(
 ) -> tuple[complex, complex]:
     """The fall in a pole's current for an ampere in a shunt branch, and in that one's voltage for a volt across it."""
     place = cases.place[case]
-    line = place - places.bus_count
     draws = as_simd(cases.draws)[shunt]
     in_current = 0j
     in_voltage = 0j
-    for at in range(LINE_PORTS if line >= 0 else BUS_PORTS):
-        node = places.nodes[place, at]
-        in_current += as_simd(poles.rows)[pole_port, 0, 0, node] * draws[at]
-        in_voltage -= as_simd(poles.columns)[pole_port, 0, 0, node] * draws[at]
-    if line >= 0 and line == poles.line[pole]:  # what the branch draws at that end flows through the pole itself
-        in_current -= draws[poles.line_port[pole]]
-        in_voltage += draws[poles.line_port[pole]]
+    for at in range(LINE_PORTS if place >= places.bus_count else BUS_PORTS):
+        in_current += _at_place(poles.rows, poles, pole, pole_port, places, place, at) * draws[at]
+        in_voltage -= _at_place(poles.columns, poles, pole, pole_port, places, place, at) * draws[at]
     return in_current, in_voltage
+
+
+@subroutine
+def _split_for_poles(
+    cases: PortedCases,
+    case: int,
+    poles: Poles,
+    places: Places,
+    transfer: SimdArray,
+    splitting: SplitWorkspace,
+    response: SimdArray,
+) -> None:
+    """Add what the split of the faulted section does to the poles' columns. `transfer` is the site's.
+
+    Every port must see the same network. Otherwise the response is not passive, and ringing grows once a pole is open.
+    """
+    own_poles = poles.of_port[cases.port_starts[case] : cases.port_starts[case + 1]]
+    count = len(own_poles)
+    place = cases.place[case]
+    for port in range(count):
+        if own_poles[port] == NO_POLE:
+            continue
+        for at in range(LINE_PORTS):
+            rise = _at_place(poles.columns, poles, own_poles[port], port, places, place, at)
+            as_simd(splitting.delta_v)[at, 0] = rise
+        supply_rise(splitting)
+        for at in range(LINE_PORTS):
+            supplied = as_simd(splitting.supplied)[at, 0]
+            for other in range(count):
+                if own_poles[other] != NO_POLE:
+                    fall = _at_place(poles.rows, poles, own_poles[other], other, places, place, at)
+                    response[other * count + port] += fall * supplied
+            for reading in range(transfer.shape[1]):
+                response[(count + reading) * count + port] += transfer[at, reading] * supplied
+
+
+@inlined
+def _at_place(
+    vectors: SimdArray, poles: Poles, pole: int, pole_port: int, places: Places, place: int, at: int
+) -> complex:
+    """A pole's entry of `poles.rows` or `poles.columns` at the port `at` of a place.
+
+    That is the fall in its current for an ampere drawn there, or the rise in the voltage there for a volt across it.
+    At the pole's own end of its own line, the ampere flows through it, and the volt lies between the line and the node.
+    """
+    line = place - places.bus_count
+    is_own_port = line >= 0 and line == poles.line[pole] and at == poles.line_port[pole]
+    return as_simd(vectors)[pole_port, 0, 0, places.nodes[place, at]] - (1.0 if is_own_port else 0.0)

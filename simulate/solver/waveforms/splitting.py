@@ -15,6 +15,8 @@ What the ports supply lowers their voltages v through Zports. So they supply S·
 
     S = (1 + ΔY·Zports)⁻¹·B
     Zfault = G·(q·F1 + p·F2 + p·q·Z),    where F1 and F2 are the rows of F = Zports·S at the two ends
+
+If anything else, such as a pole, would raise the ports' voltages by Δv, they supply a further (1 + ΔY·Zports)⁻¹·ΔY·Δv.
 """
 
 from typing import NamedTuple
@@ -30,9 +32,11 @@ from ..numerics.simd import SimdArray, as_simd, simd_zeros
 
 
 class SplitWorkspace(NamedTuple):
-    """The matrices in the equations above. Only `shares` is a result."""
+    """The matrices in the equations above. Only `shares` and `supplied` are results."""
 
     shares: SimdArray  # (port, phase): S
+    delta_v: SimdArray  # (port, 1): Δv, for `supply_rise`
+    supplied: SimdArray  # (port, 1): from that
     g: SimdArray  # (phase, phase)
     hg: SimdArray  # (phase, phase)
     product: SimdArray  # (phase, phase): whichever is needed next
@@ -51,6 +55,8 @@ def new_split_workspace() -> SplitWorkspace:
     compensation = simd_zeros(LINE_PORTS, LINE_PORTS)
     return SplitWorkspace(
         shares=simd_zeros(LINE_PORTS, 3),
+        delta_v=simd_zeros(LINE_PORTS, 1),
+        supplied=simd_zeros(LINE_PORTS, 1),
         g=g,
         hg=simd_zeros(3, 3),
         product=simd_zeros(3, 3),
@@ -114,6 +120,16 @@ def split_section(site: Site, p: float, workspace: SplitWorkspace) -> None:
         for j in range(3):
             product[i, j] = scaled(f[i, j], q) + scaled(f[SECOND_END + i, j], p) + scaled(z[i, j], p * q)
     _multiply(g, product, site.z_at_fault, three, three, three)
+
+
+@subroutine
+def supply_rise(workspace: SplitWorkspace) -> None:
+    """After `split_section`: fill `workspace.supplied`, from `workspace.delta_v`."""
+    one = np.int64(1)
+    six = np.int64(LINE_PORTS)
+    uncompensated = as_simd(workspace.f)
+    _multiply(as_simd(workspace.delta_y), as_simd(workspace.delta_v), uncompensated, six, six, one)
+    _multiply(as_simd(workspace.compensation), uncompensated, as_simd(workspace.supplied), six, six, one)
 
 
 @subroutine
