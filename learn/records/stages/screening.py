@@ -160,7 +160,8 @@ def _closing(evidence: Evidence) -> Cause | None:
     stays = after_a.max() >= STAYS_CLOSED * np.abs(evidence.second[I]).max()
     if not (was_idle and was_open and balanced and stays) or evidence.sag(settled) > DEEP_SAG:
         return None
-    return None if _was_supplying(evidence) or _closed_onto_three_phase_fault(evidence) else Cause.CLOSED
+    all_grew = before_a.max() < OTHER_POLES_LOADED * after_a.min()
+    return None if (all_grew and _was_supplying(evidence)) or _closed_onto_three_phase_fault(evidence) else Cause.CLOSED
 
 
 def _last_pole_closed(evidence: Evidence) -> bool:
@@ -172,12 +173,11 @@ def _last_pole_closed(evidence: Evidence) -> bool:
 
 
 def _was_supplying(evidence: Evidence) -> bool:
-    """All three phases carried a load, however light, and not just an idle line's charging or a recorder's pickup."""
-    before_a = np.abs(evidence.pre[I])
+    """It carried a load, however light, and not just an idle line's charging current or the recorder's pickup."""
     is_measurable = evidence.load_a > evidence.disturbance.trace.floors[CURRENT]
     power_va = evidence.pre[V] * evidence.pre[I].conj()
-    is_load = abs(power_va.real.sum()) > LOAD_POWER_FACTOR * np.abs(power_va).sum()
-    return bool(evidence.was_healthy and is_measurable and is_load and before_a.min() > LOADED_PHASE * evidence.load_a)
+    is_load = np.abs(power_va.real).sum() > LOAD_POWER_FACTOR * np.abs(power_va).sum()
+    return bool(evidence.was_healthy and is_measurable and is_load)
 
 
 def _closed_onto_three_phase_fault(evidence: Evidence) -> bool:
@@ -197,7 +197,8 @@ def _closed_onto_three_phase_fault(evidence: Evidence) -> bool:
     is_inductive = lag_rad > FAULT_LAG_RAD and sag > LEAST_SAG
     if evidence.is_cleared():
         return bool(is_inductive or sag > SLIGHT_SAG)
-    return bool((is_inductive or sag > SAG) and before_a.min() > LIGHT_LOAD * after_a)
+    was_live = before_a.min() > min(LIGHT_LOAD * after_a, evidence.disturbance.trace.floors[CURRENT])
+    return bool(was_live and (is_inductive or sag > SAG))
 
 
 # Too brief, or too slow.

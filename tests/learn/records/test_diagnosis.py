@@ -71,7 +71,7 @@ def at_a_strong_bus(currents):
 
 
 @pytest.mark.parametrize("lag_rad", [0.1, 1.2])
-@pytest.mark.parametrize("load", [0.03, 0.15, 1])
+@pytest.mark.parametrize("load", [0.03, 0.15, 1, np.array([0.6, 0.01, 0.5])])
 @pytest.mark.parametrize("is_cleared", [True, False])
 def test_a_three_phase_fault_far_from_a_strong_bus_at_any_load(lag_rad, load, is_cleared):
     stages = [(0.1, at_a_strong_bus(1500 * np.exp(-1j * lag_rad) * BALANCED)), (0.2, OPEN)]
@@ -111,6 +111,12 @@ def test_a_fault_on_a_transformer_during_its_inrush():
 def test_a_fault_with_little_or_nothing_before_it(start_s):
     found = diagnose(record((start_s, faulted("CAG")), (0.1, OPEN)))
     assert (found.fault_type, found.inception_s) == ("CAG", pytest.approx(start_s, abs=0.007))
+
+
+def test_an_earth_fault_where_the_neutral_already_stood_far_off_earth():
+    displaced = HEALTHY + np.r_[np.full(3, 0.4 * HEALTHY[1]), 0, 0, 0]
+    earthed = HEALTHY - np.r_[np.full(3, HEALTHY[2]), 0, 0, 0]
+    assert diagnose(record((0.1, earthed), first=displaced)).fault_type == "CG"
 
 
 def test_an_earth_fault_on_an_unearthed_network():
