@@ -14,7 +14,8 @@ import comtrade
 
 from ....package.errors import InputError
 from ...files import decode
-from ...units import parse_unit
+from ...units import parse_unit, split_unit
+from ..channel_names import quantity_by_name
 from ..record import QUANTITIES, Channel, Quantity, full_year
 from .conventions import stated_filter_hz
 
@@ -44,6 +45,7 @@ class Header:
     start: datetime | None
     filter_hz: float | None
     is_1991: bool
+    not_primary: tuple[Quantity, ...]  # of voltages and currents, those that no channel gives in primary units
 
 
 def read_header(data: bytes, path: str, encoding: str | None = None) -> Header:
@@ -95,15 +97,19 @@ def read_header(data: bytes, path: str, encoding: str | None = None) -> Header:
         ) from None
 
     channels, gains, offsets = [], [], []
+    has_primary: dict[Quantity, bool] = {}
     for number, channel in zip(numbers[2:], cfg.analog_channels, strict=False):
         secondary = channel.pors.upper() == "S" and channel.primary > 0 and channel.secondary > 0
-        quantity, prefix = _unit(channel.uu, secondary)
+        quantity, prefix = _unit(channel.uu or split_unit(channel.name)[1], secondary)
         scale = prefix * (channel.primary / channel.secondary if secondary else 1.0)
         gains.append(channel.a * scale)
         offsets.append(channel.b * scale)
         if not math.isfinite(gains[-1] + offsets[-1] + channel.skew):
             raise InputError(f'{path}: line {number}: the gain, offset or skew of "{channel.name}" is no number.')
         channels.append(Channel(channel.name, quantity, channel.ph, channel.ccbm, channel.skew * 1e-6))
+        if named := quantity_by_name(channel.name) if quantity == "unknown" else quantity:
+            lacks_ratio = channel.pors.upper() == "S" and not (secondary and channel.primary > channel.secondary)
+            has_primary[named] = has_primary.get(named, False) or not (lacks_ratio or quantity == "unknown")
     stamp = next(filter(None, map(STAMP.match, lines[tail:])), None)
     # After the frequency, the count of rates and the rates: two stamps, the file type, the multiplier, the time code.
     time_code = "".join(lines[tail + 2 + len(cfg.sample_rates) :][4:5])
@@ -120,6 +126,7 @@ def read_header(data: bytes, path: str, encoding: str | None = None) -> Header:
         start=_start(stamp, is_1991, None if is_1991 else _time_zone(time_code)) if stamp else None,
         filter_hz=stated_filter_hz(title),
         is_1991=is_1991,
+        not_primary=tuple(quantity for quantity in QUANTITIES.values() if not has_primary.get(quantity, True)),
     )
 
 
@@ -152,7 +159,9 @@ def _standard_channel(line: str, is_1991: bool, where: str) -> str:
 
 def _unit(text: str, secondary: bool) -> tuple[Quantity, float]:
     """The quantity, and the factor to volts or amperes. "V/kV" gives the units of the secondary and the primary."""
-    units = [parse_unit(re.sub(r"(?i)(?<=\w)[ _.]*(pri\w*|sec\w*|peak)$", "", part)) for part in text[:64].split("/")]
+    units = [
+        parse_unit(re.sub(r"(?i)(?<=\w)[ _.]*(pri\w*|sec\w*|peak|pk)$", "", part)) for part in text[:64].split("/")
+    ]
     unit = units[-1] if secondary else units[0]
     if unit is None or not all(units) or unit == parse_unit("pu"):
         return "unknown", 1.0

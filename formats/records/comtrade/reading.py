@@ -46,6 +46,12 @@ def read_comtrade(path: PathLike, encoding: str | None = None) -> Record:
     values += np.array(header.offsets)[:, None]
     time_s, wrong_rate = _times(samples.ticks, values, header, data_file)
     disagreement = samples.disagreement or wrong_rate
+    notes = [f"The record disagrees with its header: {disagreement}."] if disagreement else []
+    if header.not_primary:
+        notes.append(
+            f"The header does not give its {' or '.join(f'{each}s' for each in header.not_primary)} in primary "
+            "units, or with a ratio to them: they were taken as they stand, in volts and amperes."
+        )
     return Record(
         str(path),
         channels,
@@ -54,7 +60,7 @@ def read_comtrade(path: PathLike, encoding: str | None = None) -> Record:
         header.frequency_hz,
         header.start,
         header.filter_hz,
-        notes=(f"The record disagrees with its header: {disagreement}.",) if disagreement else (),
+        notes=tuple(notes),
         disagreement=disagreement,
     )
 

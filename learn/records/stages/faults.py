@@ -18,7 +18,7 @@ from ..traces.sampling import TINY
 from ..traces.trace import CURRENT, VOLTAGE, I, V, norms
 from .clearing import Clearing, clearing
 from .disturbances import Disturbance
-from .evidence import DEEP_SAG, HEAVY_RISE, NO_CURRENT, SAG, Evidence
+from .evidence import DEEP_SAG, HEAVY_RISE, NO_CURRENT, SAG, SLIGHT_SAG, Evidence
 from .spreading import changes_within
 
 # A short fault, such as a fuse clears.
@@ -142,11 +142,15 @@ def _stands_out(measurement: Measurement) -> Mask:
 
 
 def _named(measurement: Measurement, surely_a_fault: bool) -> NamedType:
-    """By the voltages alone, where they are sound and sag well, and a CT has left the currents in doubt."""
+    """By the voltages alone, where they are sound and sag, and a saturated or missing CT leaves a current in doubt."""
     changes = np.abs(measurement.during - measurement.pre)
     v_doubt, i_doubt = norms(measurement.errors) / (norms(changes) + TINY)
-    sags = (np.abs(measurement.during[V]) < (1 - SAG) * np.abs(measurement.pre[V])).any()
-    by_voltages = measurement.saturated and sags and i_doubt > max(DOUBTFUL_CURRENTS, v_doubt)
+    trace = measurement.trace
+    is_spoilt = measurement.saturated and i_doubt > max(DOUBTFUL_CURRENTS, v_doubt)
+    is_missing = trace.lacks_a_current and trace.voltages and trace.voltages.wiring == "phases"
+    least_sag = SLIGHT_SAG if is_missing else SAG
+    sags = (np.abs(measurement.during[V]) < (1 - least_sag) * np.abs(measurement.pre[V])).any()
+    by_voltages = sags and (is_spoilt or is_missing)
     used = np.repeat([1, not by_voltages], 3)
     return likeliest_type(measurement.pre * used, measurement.during * used, surely_a_fault)
 

@@ -15,8 +15,18 @@ from ....package.errors import InputError, suggestion
 
 Wiring = Literal["phases", "lines", "two"]
 
-BETWEEN_LINES = (("ab", "bc", "ca"), ("rs", "st", "tr"), ("12", "23", "31"), ("l1l2", "l2l3", "l3l1"))
+BETWEEN_LINES = (
+    ("ab", "bc", "ca"),
+    ("rs", "st", "tr"),
+    ("12", "23", "31"),
+    ("21", "32", "13"),  # the French way to write the same three
+    ("l1l2", "l2l3", "l3l1"),
+)
+OPEN_DELTA = tuple(marks[:2] for marks in BETWEEN_LINES)  # two VTs between the lines
+OPEN_DELTA_TO_B = (("ab", "cb"),)
 NUMBERED = (("l1", "l2", "l3"), ("1", "2", "3"), ("4", "8", "12"))
+# A neutral's or a residual's channel is no phase. Where names are counted from 0, the first is not one of those.
+RESIDUAL = re.compile(r"(?<![a-z])[iuv][ _-]?(n|e|g|o|0|res)\b")
 # Channels that a relay worked out, or was sent from the line's far end. SEL marks those with a last R or T.
 INDIRECT = re.compile(r"dif|bias|restr|mag|rms|ang|\brem(ote|\d|\b)|^[dδ][iuv]|\bid[ l]|^[iv][abc][rt]$|диф|торм|差")
 
@@ -25,7 +35,8 @@ INDIRECT = re.compile(r"dif|bias|restr|mag|rms|ang|\brem(ote|\d|\b)|^[dδ][iuv]|
 class PhaseSet:
     quantity: Quantity
     rows: tuple[int, ...]  # of the record's channels
-    wiring: Wiring = "phases"  # "lines": ab, bc and ca; "two": the currents of a and c alone
+    wiring: Wiring = "phases"  # "lines": ab, bc and ca, or the first two; "two": the currents of a and c alone
+    second_reversed: bool = False  # the lines are ab and cb
 
     def names(self, record: Record) -> tuple[str, ...]:
         return tuple(record.channels[row].name for row in self.rows)
@@ -33,7 +44,10 @@ class PhaseSet:
     def to_phases(self, values: np.ndarray) -> np.ndarray:
         """(channel, ...) -> (3, ...). The last two wirings cannot see a zero sequence, which is taken as none."""
         if self.wiring == "lines":
-            return (values - np.roll(values, 1, axis=0)) / 3
+            ab = values[0]
+            bc = -values[1] if self.second_reversed else values[1]
+            ca = values[2] if len(values) == 3 else -ab - bc
+            return np.stack([ab - ca, bc - ab, ca - bc]) / 3
         return np.stack([values[0], -values[0] - values[1], values[1]]) if self.wiring == "two" else values
 
 
@@ -51,7 +65,9 @@ def chosen_sets(record: Record, channels: Sequence[str | int]) -> list[PhaseSet]
         raise InputError(
             f'{record.name}: the channels "{",".join(words)}" hold one twice. Expected one for each phase.'
         )
-    sets = [PhaseSet("voltage", tuple(rows[:3])), PhaseSet("current", tuple(rows[3:]))]
+    voltage_names = [folded(record.channels[row].name) for row in rows[:3]]
+    wiring = "lines" if (0, 1, 2) in phase_groups(voltage_names, BETWEEN_LINES) else "phases"
+    sets = [PhaseSet("voltage", tuple(rows[:3]), wiring), PhaseSet("current", tuple(rows[3:]))]
     sets = [found for found in sets if found.rows[0] >= 0]
     for found in sets:
         for channel in (record.channels[row] for row in found.rows):
@@ -89,7 +105,8 @@ def find_sets(record: Record) -> list[PhaseSet]:
         if quantity not in best or rank < best[quantity][0]:
             best[quantity] = rank, []
         if rank == best[quantity][0]:
-            best[quantity][1].append(PhaseSet(quantity, rows, wiring))
+            is_to_b = (0, 1) in phase_groups([folded(channel.name) for channel in channels], OPEN_DELTA_TO_B)
+            best[quantity][1].append(PhaseSet(quantity, rows, wiring, second_reversed=is_to_b))
     return sorted((found for _, sets in best.values() for found in sets), key=lambda found: found.rows)
 
 
@@ -107,19 +124,29 @@ def _candidates(record: Record) -> Iterator[tuple[int, tuple[int, ...], Wiring]]
     phases = [folded(channel.phase) for channel in record.channels]
     runs = [(row, row + 1, row + 2) for row in range(len(names) - 2)]
     stated = [tuple(marks) for marks in (*LETTERS, *NUMBERED[:2], ("an", "bn", "cn"))]
+    # Numbers say little unless the name says what is numbered: CH12 and CH23 are no pair.
+    symbols = [name if re.search(r"(?<![a-z])[iuv]", name) or quantity_by_name(name) else "" for name in names]
     ways: list[tuple[int, Wiring, Iterable[tuple[int, ...]]]] = [
         (1, "lines", phase_groups(names, BETWEEN_LINES[:2])),
         (1, "lines", (run for run in runs if _at(phases, run) in BETWEEN_LINES)),
         (0, "phases", phase_groups(names, [*LETTERS, NUMBERED[0]])),
         (0, "phases", (run for run in runs if _at(phases, run) in stated)),
         (1, "lines", phase_groups(names, BETWEEN_LINES[2:])),
+        (4, "lines", phase_groups(symbols, [*OPEN_DELTA[:2], *OPEN_DELTA_TO_B])),
         (2, "two", phase_groups(names, ["ac", "rt", ("l1", "l3")])),
-        (3, "phases", phase_groups(names, NUMBERED[1:])),
-        (4, "phases", runs),
+        (3, "phases", phase_groups(symbols, NUMBERED[1:])),
+        (4, "lines", phase_groups(symbols, OPEN_DELTA[2:])),
+        (4, "two", phase_groups(symbols, [("i1", "i3")])),
+        (5, "phases", (run for run in runs if not _has_residual(_at(names, run)))),
     ]
     for doubt, wiring, found in ways:
         for rows in found:
             yield doubt, rows, wiring
+
+
+def _has_residual(names: Sequence[str]) -> bool:
+    is_counted_from_0 = "0" in names[0] and len({re.sub(r"\d", "", name) for name in names}) == 1
+    return any(map(RESIDUAL.search, names[1:] if is_counted_from_0 else names))
 
 
 def _at(words: Sequence[str], rows: Sequence[int]) -> tuple[str, ...]:

@@ -23,6 +23,9 @@ DEAD_AT_FIRST = 0.01  # of the set's peak
 WIRED_BALANCED = 0.1  # negative or zero sequence over positive, once a reversed input is turned over
 CLEAR_ROTATION = 2  # one sequence over the other, for the first set to show the rotation
 CONTRARY_ROTATION = 5  # the same for the second set, which may contradict the first
+FAILED_VT_SHARE = 0.75  # of the healthy voltage: a VT whose fuse has blown may be back-fed through its burden
+FAILED_VT_UNBALANCE = 0.15  # negative sequence over positive: it is 0.5 with one phase lost
+CURRENTS_FOLLOW = 0.7  # the currents' unbalance over the voltages': any real load gives 1 or more
 
 
 class _Activity(NamedTuple):
@@ -58,7 +61,10 @@ def most_disturbed(record: Record, sets: Sequence[PhaseSet], stretch: slice, fre
         notes.append("Line-to-line voltages, or two currents, show no zero sequence: earth may be involved unseen.")
     recorded = _six(waves, voltages, currents)
     trace = Trace(record, stretch, voltages, currents, frequency_hz, per_cycle, recorded, np.eye(6), tuple(notes))
-    return _rewired(trace)
+    if currents and currents.wiring == "phases" and trace.lacks_a_current:
+        note = "One phase reads no current throughout. If its CT has failed, the fault's current may be greater."
+        trace = replace(trace, notes=(*notes, note))
+    return _without_failed_vt(_rewired(trace))
 
 
 def continued(trace: Trace, stretch: slice) -> Trace:
@@ -145,6 +151,26 @@ def _rewired(trace: Trace) -> Trace:
         notes.append("The phase rotation is ACB.")
         order = [0, 2, 1, 3, 5, 4]
     return replace(trace, rewiring=np.diag(signs)[order], notes=tuple(notes))
+
+
+def _without_failed_vt(trace: Trace) -> Trace:
+    """A relay's loss-of-potential test: the voltages have a negative sequence, and the currents do not.
+
+    It is for a VT that had failed before the record began, and so reads low throughout.
+    """
+    if not (trace.voltages and trace.currents):
+        return trace
+    first_cycle = trace.phasors[:, 0]
+    _, positive_v, negative_v = np.abs(sequences(first_cycle[V]))
+    _, positive_a, negative_a = np.abs(sequences(first_cycle[I]))
+    stays_low = np.abs(trace.phasors[V]).max(axis=1).min() < FAILED_VT_SHARE * np.abs(first_cycle[V]).max()
+    is_unbalanced = negative_v > FAILED_VT_UNBALANCE * positive_v
+    currents_follow = negative_a * positive_v >= CURRENTS_FOLLOW * negative_v * positive_a
+    if not (stays_low and is_unbalanced) or currents_follow:
+        return trace
+    note = "A voltage reads low throughout, while the currents are balanced: a VT has failed, so all were left out."
+    rewiring = np.diag(np.repeat([0.0, 1.0], 3)) @ trace.rewiring
+    return replace(trace, voltages=None, rewiring=rewiring, notes=(*trace.notes, note))
 
 
 def _reversed_phase(phasors: Complex) -> int | None:

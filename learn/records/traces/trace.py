@@ -20,6 +20,7 @@ FLOOR_SHARES = np.array([0.05, 1e-3])
 NOISE_MARGIN = 5  # times the noise, for a change or a size to count
 QUIET_WITHIN_CYCLES = 11  # a shorter trace may have no quiet cycle, and its noise is taken to be no more than this:
 GREATEST_NOISE = 0.004  # of the greatest voltage or current
+DEAD_CT_SHARE = 0.05  # of the other phases' load
 
 
 def norms(phasors: np.ndarray) -> Real:
@@ -94,6 +95,14 @@ class Trace:
     def reversed_rotation(self) -> bool:
         """The record's phases b and c were exchanged, since they rotate ACB."""
         return not self.rewiring[I, I][1, 1]
+
+    @property
+    def lacks_a_current(self) -> bool:
+        """One phase has no CT, or one that reads nothing throughout while the others carry load."""
+        if self.currents is None or self.currents.wiring == "two":
+            return self.currents is not None
+        currents_a = np.abs(self.phasors[I])
+        return bool(currents_a.max(axis=1).min() < DEAD_CT_SHARE * np.median(currents_a[:, 0]))
 
     def cycle_mean(self, start: int) -> Real:
         """(6,): the offset in the cycle that starts at this sample."""

@@ -6,6 +6,7 @@ from learn.records.waves import HEALTHY, faulted, record
 
 from faultsweep.feeders import InputError
 from faultsweep.learn.records import Channel, diagnose
+from faultsweep.package.fault_types import THE_TEN
 
 FAULT = record((0.1, faulted("CG")))
 
@@ -28,6 +29,8 @@ def with_channels(names, values, quantities):
         "V1,V2,V3,I1,I2,I3",
         "Van,Vbn,Vcn,BRK A,BRK B,BRK C",
         "CH1,CH2,CH3,CH4,CH5,CH6",
+        "CH0,CH1,CH2,CH3,CH4,CH5",
+        "V0,V1,V2,I0,I1,I2",
         "one,two,three,four,five,six",
     ],
 )
@@ -82,6 +85,52 @@ def test_line_voltages_and_two_currents():
     found = diagnose(with_channels(["Uab", "Ubc", "Uca", "Ia", "Ic"], [between, values[[3, 5]]], "vvvii"))
     assert found.fault_type == "AB"
     np.testing.assert_allclose(np.abs(found.phasors.v_pre[0, 0]), np.abs(HEALTHY[:3]), rtol=1e-3)
+
+
+@pytest.mark.parametrize("fault_type", ["AG", "BC", "CAG"])
+@pytest.mark.parametrize(
+    ("names", "signs"),
+    [("U21 U32 U13", [1, 1, 1]), ("U21 U32", [1, 1]), ("VAB VBC", [1, 1]), ("VAB VCB", [1, -1]), ("U12 U23", [1, 1])],
+)
+def test_line_voltages_beside_a_residual_one(names, signs, fault_type):
+    values = record((0.1, faulted(fault_type))).values
+    between = (values[:3] - values[[1, 2, 0]])[: len(signs)] * np.array(signs)[:, None]
+    every = [*names.split(), "V0", "I1", "I2", "I3"]
+    found = diagnose(with_channels(every, [between, values[:3].sum(axis=0), values[3:]], "v" * len(signs) + "viii"))
+    assert (found.fault_type, found.direction, found.voltage_channels) == (fault_type, "forward", tuple(names.split()))
+    v_pre, i_pre = found.phasors.v_pre[0, 0], found.phasors.i_pre[0, 0]
+    np.testing.assert_allclose(v_pre / i_pre, HEALTHY[:3] / HEALTHY[3:], rtol=1e-3)
+
+
+def test_line_voltages_that_the_user_names_are_not_taken_for_phases():
+    between = FAULT.values[:3] - FAULT.values[[1, 2, 0]]
+    names = ["VAB", "VBC", "VCA", "IA", "IB", "IC"]
+    found = diagnose(with_channels(names, [between, FAULT.values[3:]], "vvviii"), channels=names)
+    np.testing.assert_allclose(np.abs(found.phasors.v_pre[0, 0]), np.abs(HEALTHY[:3]), rtol=1e-3)
+
+
+@pytest.mark.parametrize(("names", "used"), [("I1 I3 I0", ("I1", "I3")), ("Red Blue IN", ())])
+def test_a_residual_current_is_no_phase(names, used):
+    currents = [FAULT.values[[3, 5]], FAULT.values[3:].sum(axis=0)]
+    found = diagnose(with_channels(["VA", "VB", "VC", *names.split()], [FAULT.values[:3], *currents], "vvviii"))
+    assert (found.fault_type, found.current_channels) == ("CG", used)
+
+
+@pytest.mark.parametrize("fault_type", THE_TEN)
+def test_the_voltages_name_a_fault_whose_current_in_one_phase_is_unknown(fault_type):
+    values = record((0.1, faulted(fault_type)), noise=0.002).values
+    two_cts = with_channels(["VA", "VB", "VC", "IA", "IC"], [values[:4], values[5]], "vvvii")
+    dead_ct = replace(FAULT, values=values * np.array([1, 1, 1, 1, 0, 1])[:, None])
+    assert (diagnose(two_cts).fault_type, diagnose(dead_ct).fault_type) == (fault_type, fault_type)
+
+
+@pytest.mark.parametrize("fault_type", ["AG", "CG", "AB"])
+@pytest.mark.parametrize("left", [[1, 1, 0], [1, 1, 0.4], [0, 1, 0]])
+def test_a_vt_that_failed_before_the_record_is_left_out(fault_type, left):
+    made = record((0.1, faulted(fault_type)), noise=0.002)
+    found = diagnose(replace(made, values=made.values * np.array([*left, 1, 1, 1])[:, None]))
+    assert (found.fault_type, found.voltage_channels, found.direction) == (fault_type, (), None)
+    assert "VT has failed" in " ".join(found.notes)
 
 
 @pytest.mark.parametrize(

@@ -140,10 +140,16 @@ def test_an_empty_last_field(read):
 
 
 @pytest.mark.parametrize(
-    ("unit", "factor"), [("MV", 1e6), ("mV", 1e-3), ("KV", 1e3), ("МВ", 1e6), ("мВ", 1e-3), ("µA", 1e-6), ("V pri", 1)]
+    ("unit", "factor"),
+    [("MV", 1e6), ("mV", 1e-3), ("KV", 1e3), ("МВ", 1e6), ("мВ", 1e-3), ("µA", 1e-6), ("V pri", 1), ("kV_pk", 1e3)],
 )
 def test_prefixes(read, unit, factor):
     np.testing.assert_allclose(read(text(), unit=unit).values[0], WAVES[0] * factor)
+
+
+@pytest.mark.parametrize(("ratio", "is_primary"), [(",1,1,P", True), (",11000,110,S", True), (",1,1,S", False)])
+def test_secondary_values_with_no_ratio_are_noted(read, ratio, is_primary):
+    assert ("voltages in primary units" in " ".join(read(text(), ratio=ratio).notes)) != is_primary
 
 
 @pytest.mark.parametrize(
