@@ -58,6 +58,8 @@ def rows_of(table: pd.DataFrame, where: str) -> list[DeviceRow]:
     text.attrs = table.attrs
     numbers = parse_numbers(text.filter(items=NUMBERS), where)
 
+    _refuse_commas_in_doubt(text, where)
+
     cells: dict[Any, dict[str, Any]] = {label: {} for label in text.index}
     for column, typed in text.items():
         values = to_numbers(numbers[column]) if column in NUMBERS else typed  # pyright: ignore[reportArgumentType]
@@ -68,6 +70,18 @@ def rows_of(table: pd.DataFrame, where: str) -> list[DeviceRow]:
             if not empty:  # a name may hold a no-break space, or two, on just one of its rows
                 cells[label][str(column)] = " ".join(value.split()) if column == "name" else value
     return [DeviceRow(f"{where}: row {label}", own) for label, own in cells.items() if own]
+
+
+def _refuse_commas_in_doubt(text: pd.DataFrame, where: str) -> None:
+    """A reclose_s of "2,15" is one dead time in a table of decimal commas, and may be two in any other."""
+    if "reclose_s" not in text or any("," in cell for cell in text.filter(items=NUMBERS).to_numpy().ravel()):
+        return
+    for label, cell in zip(text.index, map(str, text["reclose_s"]), strict=True):
+        if re.fullmatch(r"[1-9]\d*,\d+", cell):
+            raise InputError(
+                f'{where}: row {label}: reclose_s is "{cell}". Write "{cell.replace(",", " ")}" for two dead times, '
+                f'or "{cell.replace(",", ".")}" for one.'
+            )
 
 
 def frame_of(source: Any) -> pd.DataFrame:

@@ -15,7 +15,10 @@ from .devices import Curve, Overcurrent, ProtectiveDevice
 from .places import DevicePlaces
 from .rows import NAMING, REQUIRED, DeviceRow, frame_of, rows_of
 
-KINDS = {"relay": "relay", "breaker": "relay", "overcurrent": "relay", "recloser": "recloser", "fuse": "fuse"}
+KINDS = {"recloser": "recloser", "fuse": "fuse"}
+KINDS |= dict.fromkeys(("relay", "breaker", "circuit breaker", "overcurrent"), "relay")
+FUSE_LINKS = ("tlink", "klink")
+GREATEST_FIRST_MULTIPLE = 5  # a curve starts at one or two times its pickup
 MEASURES = {"phase": "phase", "ground": "ground", "earth": "ground", "residual": "ground", "neutral": "ground"}
 FLAGS = {"yes": True, "no": False, "true": True, "false": False, "y": True, "n": False, "1": True, "0": False}
 _CURVES = {header_key(curve.name): curve for curve in STANDARD_CURVES}
@@ -58,7 +61,8 @@ def _device(rows: list[DeviceRow], places: DevicePlaces) -> ProtectiveDevice:
     monitored = places.connection(_row_with(rows, "element"), "element")
     opening = _row_with(rows, "opens")
     switched = places.connection(opening, "opens") if "opens" in opening.cells else monitored
-    kind = tidy(_row_with(rows, "kind").cells.get("kind", "relay")).casefold()
+    is_link = all(header_key(row.cells.get("curve", "")) in FUSE_LINKS for row in rows)
+    kind = tidy(_row_with(rows, "kind").cells.get("kind", "fuse" if is_link else "relay")).casefold()
     if kind not in KINDS:
         return ProtectiveDevice(name, "relay", monitored, switched, (), unmodelled=f'of the kind "{kind}"')
 
@@ -115,6 +119,9 @@ def _curve(row: DeviceRow) -> Curve:
     if not is_falling or not all(0 < number < math.inf for pair in pairs for number in pair):
         raise row.bad("curve", "points above 0, whose times do not rise with the current")
     multiples, times_s = zip(*pairs, strict=True)
+    # With a pickup of 1 A, amperes and multiples are the same.
+    if multiples[0] > GREATEST_FIRST_MULTIPLE and multiples[0] >= row.number("pickup_a") > 1:
+        raise row.bad("curve", "multiples of pickup_a, where these look like amperes. Divide them by pickup_a")
     return Curve("points", multiples, times_s)
 
 

@@ -45,6 +45,16 @@ def test_a_table_as_people_type_it_and_a_dataframe_give_the_same(tmp_path):
     assert read(tmp_path, TYPED) == clean
 
 
+def test_a_fuse_link_is_a_fuse_unless_its_kind_says_otherwise():
+    rows = [ROW | {"curve": "K link"}, ROW | {"name": "R2", "curve": "klink", "kind": "Circuit breaker"}]
+    assert [device.kind for device in read_devices(rows, RURAL)] == ["fuse", "relay"]
+
+
+def test_one_dead_time_may_have_a_decimal_comma_where_other_numbers_do():
+    (device,) = read_devices([ROW | {"time_dial": "0,15", "reclose_s": "2,5"}], RURAL)
+    assert device.reclose_s == (2.5,)
+
+
 def test_any_space_in_a_name_is_the_same():
     (device,) = read_devices([ROW | {"name": "Main  St"}, ROW | {"name": "main\xa0st", "measures": "ground"}], RURAL)
     assert (device.name, len(device.shots[0])) == ("Main St", 2)
@@ -68,6 +78,8 @@ def test_devices_are_stored_with_the_circuit(tmp_path):
         ({"direction": "forward"}, 'the column "direction" is not known'),
         ({"kind": "fuse", "reclose_s": 2}, "a fuse does not reclose"),
         ({"reclose_s": 2, "last_shot": 1}, "times its shot 2"),
+        ({"reclose_s": "2,15"}, 'Write "2 15" for two dead times'),
+        ({"curve": "400:300 600:10 1200:1.4"}, "look like amperes"),
         ({"in_service": "no"}, "no device is in service"),
         ({"kind": "distance"}, r'"R1" \(of the kind "distance"\)'),
     ],
