@@ -109,6 +109,8 @@ def test_written_text_is_no_formula(tmp_path):
     assert safe_cell(" +cmd") == "' +cmd"
     with pytest.raises(InputError, match="already exists"):
         write_csv(pd.DataFrame(), path)
+    with pytest.raises(InputError, match=r"would not open as \.xlsx"):
+        write_csv(pd.DataFrame(), path.with_suffix(".XLSX"))
 
 
 def workbook(tmp_path, **sheets):
