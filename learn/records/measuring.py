@@ -7,7 +7,6 @@ import numpy as np
 
 from ...package.arguments import flag
 from ...package.arrays import Complex, Real
-from ...package.fault_types import BY_NAME
 from .diagnosing import Channels, RecordLike, examine_all
 from .diagnosis import Diagnosis, concluded, described
 from .estimation.measurement import Measurement
@@ -128,16 +127,9 @@ def _meter_phasors(timeline: Timeline, measurement: Measurement, stage: FaultSta
         measured[I][2 if trace.reversed_rotation else 1] = False
     shows_load = measurement.before_s is not None and not stage.after_reclosing
     pre = np.where(measured & shows_load, measurement.pre, np.nan)
-    if trace.voltages and trace.voltages.wiring == "lines" and not _is_clear_of_earth(stage):
+    if trace.voltages and trace.voltages.wiring == "lines" and not stage.is_clear_of_earth:
         measured[V] = False
     during = np.where(measured, measurement.during, np.nan)
     errors = np.where(measured, measurement.errors, np.nan)
     way = direction(measurement)
     return MeterPhasors(pre[V], pre[I], during[V], during[I], errors[V], errors[I], way)
-
-
-def _is_clear_of_earth(stage: FaultStage) -> bool:
-    """By its type, if that was named from inputs that would have shown a zero sequence."""
-    trace = stage.measurement.trace
-    would_show = any(found and found.wiring == "phases" for found in (trace.voltages, trace.currents))
-    return would_show and stage.fault_type != "none" and not BY_NAME[stage.fault_type].earthed

@@ -15,6 +15,7 @@ from .estimation.measurement import Measurement
 from .meters.alignment import AlignedEvent
 from .naming.cause import trace_spectra
 from .naming.fault_type import likeliest_type
+from .traces.channels import Wiring
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -36,6 +37,9 @@ def placed(diagnosis: Diagnosis, event: AlignedEvent, model: "Model") -> Diagnos
         return noted(diagnosis, f"The model needs every meter, and gives no place. {USE_LOCATE}, with any of them.")
     if any(measurement.before_s is None for measurement in measured.values()):
         return noted(diagnosis, "The model gives no answer: it needs a cycle from before the fault.")
+    if _hides_zero_sequence(event, "two"):
+        note = f"The model gives no answer: two CTs hide the current to earth. {USE_LOCATE}, and allows for that."
+        return noted(diagnosis, note)
 
     if model.reads_waveforms:
         return _by_its_waves(diagnosis, event, model)
@@ -126,6 +130,12 @@ def _refuse_missing_channels(event: AlignedEvent) -> None:
                 )
 
 
+def _hides_zero_sequence(event: AlignedEvent, wiring: Wiring) -> bool:
+    """Some meter's inputs are wired so, in a fault that may touch earth."""
+    sets = [found for each in event.measurements[0].values() for found in (each.trace.voltages, each.trace.currents)]
+    return any(found and found.wiring == wiring for found in sets) and not event.stages[0].is_clear_of_earth
+
+
 def _scaled_to_peak(phasors: Phasors, event: AlignedEvent) -> Phasors:
     """With each meter whose samples may be scaled to RMS multiplied by √2; the same object if there is none."""
     in_doubt = [event.measurements[0][meter].trace.scale_in_doubt for meter in event.timelines]
@@ -196,6 +206,8 @@ def _doubt(event: AlignedEvent, model: "Model") -> str | None:
     """Why the model's probabilities would not come true."""
     if not model.allows_for_errors:
         return "the model was trained with no allowance for the errors of a real network and its instruments"
+    if _hides_zero_sequence(event, "lines"):
+        return "the model was trained on voltages to earth, which line-to-line ones do not give in an earth fault"
     error = max(measurement.relative_error for measurement in event.measurements[0].values())
     if error > TRAINED_ERROR:
         return f"the phasors are known only to {error:.0%}, which is worse than the model was trained for"

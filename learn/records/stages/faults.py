@@ -71,6 +71,13 @@ class FaultStage:
         return direction(self.measurement)
 
     @property
+    def is_clear_of_earth(self) -> bool:
+        """By its type, if that was named from inputs that would have shown a zero sequence."""
+        trace = self.measurement.trace
+        would_show = any(found and found.wiring == "phases" for found in (trace.voltages, trace.currents))
+        return would_show and self.fault_type != "none" and not BY_NAME[self.fault_type].earthed
+
+    @property
     def current_a(self) -> float | None:
         """RMS, in the phase that carries most. None where a saturated CT passed too little to tell."""
         measurement = self.measurement

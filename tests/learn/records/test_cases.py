@@ -1,11 +1,13 @@
 """The records in cases/. `saturated` and `wrong_ct_ratio` are of rural75, and the rest of EPRI's ckt7."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from faultsweep.learn import locate, train
-from faultsweep.learn.records import diagnose
+from faultsweep.learn.records import Channel, diagnose, read_record
 from faultsweep.simulate import make_study, simulate
 
 HEAD, RECLOSER = "line.333", "line.255376"
@@ -129,6 +131,21 @@ def test_a_model_that_allows_for_errors_gives_its_probabilities(ckt7_model):
     assert (found.fault_type, found.distance_km) == ("AG", pytest.approx(2.0, abs=0.4))
     assert found.distance_low_km < 2.0 < found.distance_high_km
     assert len(found.line_probability) == len(found.lines) == 5
+
+
+def test_a_model_is_not_sure_of_an_earth_fault_whose_zero_sequence_is_hidden(ckt7_model):
+    whole = read_record(case("plain"))
+    va, vb, vc, ia, ib, ic = whole.values
+
+    def with_inputs(**waves):
+        channels = tuple(Channel(name, "voltage" if name[0] == "V" else "current") for name in waves)
+        return diagnose(replace(whole, channels=channels, values=np.array(list(waves.values()))), ckt7_model)
+
+    open_delta = with_inputs(VAB=va - vb, VBC=vb - vc, IA=ia, IB=ib, IC=ic)
+    assert (open_delta.fault_type, open_delta.distance_low_km, open_delta.line_probability) == ("AG", None, ())
+    two_cts = with_inputs(VA=va, VB=vb, VC=vc, IA=ia, IC=ic)
+    assert (two_cts.fault_type, two_cts.distance_km) == ("AG", None)
+    assert "two CTs" in two_cts.notes[-1]
 
 
 def test_a_resistance_past_the_training_gets_no_narrow_wrong_place(ckt7_model):
