@@ -15,6 +15,7 @@ from .frequency import is_mains, strongest_hz
 from .record import QUANTITIES, Channel, Quantity
 
 TIME = re.compile(r"t|tout|x|x-axis|domain|(.*[\W_])?(time|zeit|temps|tempo|tiempo|время|时间)(stamp|\W.*)?")
+CYCLES = re.compile(r"\bcyc(les?)?\b", re.IGNORECASE)
 NAMES_ROW = ("source", "tracename")  # how oscilloscopes label the row of names, where no column is headed as the time
 UNITS_ROW = re.compile(r"(v|vertical ?)?units?:?")
 INTERVAL = ("increment", "sample interval", "hresolution")  # the seconds between samples, in a file without times
@@ -87,6 +88,13 @@ def time_axis(
     interval_s = _stated_interval_s(above)
     if interval_s and (column is None or _counts(table[column])):
         return np.arange(table.shape[1]) * interval_s, ()
+    worded = [
+        each.name for each, values in zip(headings, table, strict=True) if each.is_time and np.isnan(values).all()
+    ]
+    if worded and not named:
+        raise InputError(
+            f'{path}: "{worded[0]}" holds dates or times of day. Expected seconds from the first sample, as numbers.'
+        )
     if column is None or (_counts(table[column]) and not named):
         raise InputError(
             f"{path}: none of {first_few(heading.name for heading in headings)} is a column of times that only rise. "
@@ -97,6 +105,11 @@ def time_axis(
     times[known] = _unrounded(times[known])
     if (unit := headings[column].unit) and unit.base == "s":
         return times * unit.factor, ()
+    if CYCLES.search(headings[column].name):
+        raise InputError(
+            f'{path}: "{headings[column].name}" counts cycles, and the file does not say how long one is. Divide it by '
+            'the frequency, and head it "Time (s)".'
+        )
     cycles_per_unit = strongest_hz(times[known], np.delete(table, [column, *rising], axis=0)[:, known])
     for name, factor in (("milliseconds", 1e-3), ("microseconds", 1e-6)):
         if is_mains(cycles_per_unit / factor):
@@ -171,6 +184,7 @@ def waveform_channels(headings: Sequence[ColumnHeading]) -> tuple[tuple[Channel,
     unstated = [
         channel.quantity in QUANTITIES.values() and not given for channel, given in zip(channels, in_units, strict=True)
     ]
-    stated = not all_volts and any(in_units) and not any(unstated)
+    per_unit = any(unit == parse_unit("pu") for unit in units)
+    stated = not all_volts and any(in_units) and not any(unstated) and not per_unit
     note = 'The file does not give primary units, as in "Va (kV)": its values were taken as volts and amperes.'
     return tuple(channels), factors, () if stated else (note,)

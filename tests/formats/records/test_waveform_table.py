@@ -120,3 +120,21 @@ def test_an_export_of_atp(data):
 def test_signals_in_rows(read):
     with pytest.raises(InputError, match="transpose"):
         read("\n".join([",".join(map(str, range(2000)))] * 7))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (table(f"Timestamp,{NAMES}", time="2026-03-04 10:00:0{:.6f}"), '"Timestamp" holds dates or times of day'),
+        (table(f"Time (cycles),{NAMES}", TIME_S * 60), "counts cycles"),
+    ],
+    ids=["clock", "cycles"],
+)
+def test_times_that_are_not_seconds_are_refused_by_name(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_voltages_in_per_unit_beside_currents_in_ka_are_noted(read):
+    names = [*(f"m:u:{phase} in p.u." for phase in "ABC"), *(f"m:I:{phase} in kA" for phase in "ABC")]
+    assert "primary units" in read(table(",".join(["t", *names]))).notes[0]
