@@ -86,7 +86,7 @@ class Coordination:
         self._sweep, self._state, self._scheme = sweep, state, state.protection
         self._last_shots = trip_settings(devices, LAST_SHOT)
         self._grading = Grading(state.protection, devices, grading_margin_s)
-        self._device_count = len(devices)
+        self._is_recloser = np.array([device.kind == "recloser" for device in devices])
         self._shots_differ = any(device.shots[0] != device.shots[-1] for device in devices)
 
     def judge(self, conditions: range, solved: Arrays) -> Outcomes:
@@ -114,7 +114,7 @@ class Coordination:
         """(device,): whether it picks up with no fault, in any of these load flows."""
         scheme = self._scheme
         currents_a = before.readings[:, scheme.network.further_rows]
-        every_device = np.tile(np.arange(self._device_count), (len(currents_a), 1))
+        every_device = np.tile(np.arange(len(self._is_recloser)), (len(currents_a), 1))
         times_s = trip_times(scheme.settings, scheme.own_currents(currents_a, every_device))
         return np.isfinite(times_s).any(axis=0) & scheme.sections.is_closed
 
@@ -124,8 +124,8 @@ class Coordination:
         last = scheme.first_to_open(currents_a, self._last_shots) if self._shots_differ else first
         first_verdict = self._verdicts(place, first.device_index)
         last_verdict = self._verdicts(place, last.device_index)
-        # A fast shot is meant to beat the fuses beyond it, so long as the delayed one does not.
-        saves_fuse = (first_verdict == MISCOORDINATED) & (last_verdict == SOUND)
+        # A recloser's fast shot is meant to beat the fuses beyond it, so long as its delayed one does not.
+        saves_fuse = (first_verdict == MISCOORDINATED) & self._is_recloser[first.device_index] & (last_verdict == SOUND)
         stays_on = last_verdict == OPENS_NOTHING
         by_last_shot = (first_verdict != OPENS_NOTHING) & (stays_on | (first_verdict == SOUND))
         verdict = np.select([saves_fuse, by_last_shot], [FUSE_SAVED, last_verdict], first_verdict)
@@ -150,7 +150,7 @@ class Coordination:
 
     def _verdicts(self, place: Index, device: Index) -> Index:
         """Most faults open the nearest device or none. The rest have few pairs of a section and a device among them."""
-        sections, count = self._scheme.sections, self._device_count
+        sections, count = self._scheme.sections, len(self._is_recloser)
         verdict = np.where(device == NO_DEVICE, OPENS_NOTHING, SOUND)
         is_other = (device != NO_DEVICE) & (device != sections.nearest[place])
         pairs = sections.of_place[place[is_other]].astype(np.int64) * count + device[is_other]

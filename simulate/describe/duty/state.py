@@ -1,6 +1,6 @@
 """The duty of one switch state, over all of its conditions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ....feeders.circuit import Part, Source
+from ....feeders.protection.devices import ProtectiveDevice
 from ....package.arrays import Index, Mask
-from ....package.errors import InputError
+from ....package.errors import InputError, first_few
 from ...solver.network.network import Network
 from ...solver.network.topology import trace
+from ...solver.protection.sections import Sections
 from ...solver.protection.timing import NO_DEVICE
 from ...study.meters import find_meters
 from ...study.primary import BUSBAR_KM
@@ -67,6 +69,7 @@ class StateDuty:
         self._coordination = self._without_generation = None
         if self.state.protection:
             self._coordination = Coordination(studied, self.state, grading_margin_s)
+            self.notes += _ring_notes(self.state.protection.sections, plan.study.circuit.protection)
             if any(map(generates, network.topology.parts)):
                 self._without_generation = self._coordination_without_generation()
 
@@ -146,6 +149,20 @@ class StateDuty:
         except InputError:
             self.notes.append("Some conditions have no load flow without the generators, which are not blamed there.")
             return verdicts
+
+
+def _ring_notes(sections: Sections, devices: Sequence[ProtectiveDevice]) -> list[str]:
+    """A sentence, if some section's faults are cleared only once several breakers have opened."""
+    names: dict[str, None] = {}
+    for section in np.unique(sections.of_place[sections.nearest != NO_DEVICE]).tolist():
+        guards = [devices[row] for row in np.flatnonzero(sections.guarding(section)).tolist()]
+        if len({(guard.switched.part, guard.switched.terminal) for guard in guards}) > 1:
+            names |= dict.fromkeys(guard.name for guard in guards)
+    sentence = (
+        f"Some faults are fed through more than one of {first_few(names)}, as in a ring. Only the first to open is "
+        "judged: to check the rest, add a switch state in which it is open."
+    )
+    return [sentence] if names else []
 
 
 def generates(part: Part) -> bool:

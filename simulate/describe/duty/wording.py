@@ -16,11 +16,11 @@ HEADINGS: dict[Kind, str] = {
 MEANINGS: dict[Kind, str] = {
     "blind": "nothing opens for good, since the fault draws too little through the devices that feed it",
     "unprotected": "nothing opens, since there is no device between the grid and the fault",
-    "miscoordination": "a device upstream opens no later than the one nearest to the fault",
+    "miscoordination": "a device upstream opens no later than the nearest one, on the first shot or the last",
     "sympathetic": "a device that does not feed the fault from the grid opens first",
     "overload": "the device would open with no fault",
     "narrow_margin": "on the last shot, a device upstream follows the nearest one by less than the grading margin",
-    "fuse_saving": "a fast shot comes first, and the last shot leaves the fault to the nearest device",
+    "fuse_saving": "a recloser's fast shot comes first, and its last shot leaves the fault to the nearest device",
 }
 LOW_VOLTAGE_KV = 1
 MOST_NAMES = 4  # of the places of one stretch

@@ -183,9 +183,14 @@ def test_a_device_that_the_load_picks_up_is_named(tmp_path):
     assert ("overload", "trunk", "", False, ()) in summary(checked(tmp_path, trunk=(10, 0.4)))
 
 
-@pytest.mark.parametrize("kind", ["recloser", "relay"])
-def test_a_fast_shot_that_saves_a_fuse_is_told_from_a_miscoordination(tmp_path, kind):
-    def kinds(delayed_s):
+def test_a_ring_is_not_said_to_be_cleared_by_one_of_its_ends(tmp_path):
+    assert not any("ring" in each for each in checked(tmp_path).assumptions)
+    ring = checked(tmp_path, BODY + line("tie", "e", "d", 2), lateral=None)
+    assert any('"head", "other"' in each and "ring" in each for each in ring.assumptions)
+
+
+def test_a_fast_shot_that_saves_a_fuse_is_told_from_a_miscoordination(tmp_path):
+    def kinds(delayed_s, kind="recloser"):
         devices = [
             relay("head", 100, 0.05, kind=kind, reclose_s=2, last_shot=1),
             relay("head", 100, delayed_s, first_shot=2),
@@ -195,6 +200,7 @@ def test_a_fast_shot_that_saves_a_fuse_is_told_from_a_miscoordination(tmp_path, 
         return [finding.kind for finding in duty(feeder_file(tmp_path, BODY), devices=devices).findings]
 
     assert (kinds(0.6), kinds(0.1)) == (["fuse_saving"], ["miscoordination"])
+    assert kinds(0.6, "relay") == ["miscoordination"]  # an instantaneous element that overreaches
 
 
 def test_a_relay_that_cannot_be_modelled_is_named_and_nothing_is_timed(tmp_path):
