@@ -24,6 +24,7 @@ from .wiring import Wiring
 
 LOSS_TOLERANCE = 0.02  # the load losses of three pairs of windings may disagree by this share of the reactance
 Leg = tuple[Real, complex]  # a winding's voltage as (axis, node), all zeros if shorted; and its leakage impedance
+LEAST_STEP = 1.2  # a ratio of voltages below this may be a regulator's, which has no high side
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,22 @@ class EquivalentCircuit:
         return 3 * neutral_ohm(self.row) / winding.kv**2
 
 
+def _refuse_reversed(row: Row, wiring: Wiring) -> None:
+    """With its buses exchanged, a transformer steps the voltage the wrong way."""
+    hv_bus_kv, lv_bus_kv = wiring.voltage_kv(row, "hv_bus"), wiring.voltage_kv(row, "lv_bus")
+    rated_ratio = row.number("vn_hv_kv", sign="positive") / row.number("vn_lv_kv", sign="positive")
+    if min(rated_ratio, lv_bus_kv / hv_bus_kv) > LEAST_STEP:
+        raise row.error(
+            f"its hv_bus is of {hv_bus_kv:g} kV and its lv_bus of {lv_bus_kv:g} kV, against its windings. Exchange "
+            f"net.{row.table}.hv_bus and lv_bus."
+        )
+
+
 def transformer(row: Row, wiring: Wiring, steps: Steps) -> Element:
     sides = ("hv", "lv") if row.table == "trafo" else ("hv", "mv", "lv")
     shift_columns = ("shift_degree",) if row.table == "trafo" else ("shift_mv_degree", "shift_lv_degree")
     terminals = wiring.ends(row, *(f"{side}_bus" for side in sides))
+    _refuse_reversed(row, wiring)
     step = None
     if row.flag("tap_dependency_table", False):
         step = characteristic(row, "tap_pos", steps, "trafo_characteristic_table")

@@ -186,6 +186,7 @@ def test_what_changes_nothing_is_let_be(tmp_path):
         ("line", {"to_bus": END}, "a bus of 110 kV to one of 20 kV"),
         ("bus", {"vn_kv": math.inf}, "vn_kv is inf"),
         ("ext_grid", {"s_sc_max_mva": 0.0}, "s_sc_max_mva is 0.0"),
+        ("trafo", {"hv_bus": END, "lv_bus": 0}, "Exchange net.trafo.hv_bus and lv_bus"),
         ("trafo", {"vector_group": "Dxn"}, 'vector_group is "Dxn"'),
         ("trafo", {"vector_group": "Dyn11"}, 'shift_degree is 0.0, where the 330 of vector_group "Dyn11"'),
         ("trafo", {"vkr_percent": 13.0}, "at most the short-circuit voltage of 12%"),
