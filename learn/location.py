@@ -33,9 +33,10 @@ class Location:
         elsewhere_probability: that it is not on these lines. With the probabilities of all of them it sums to 1.
         resistance_ohm: of the fault with any arc, at the likeliest place. NaN for an open conductor.
         fault_current_a: RMS, likewise.
-        events: each event's label. Only `locate` fills this and `stretches`.
+        events: each event's label. Only `locate` fills this, `stretches` and `assumptions`.
         notes: a tuple of sentences, such as how the readings contradict the model.
         stretches: a tuple of the `Stretch`es to search, likeliest first.
+        assumptions: a tuple of sentences: what was taken to be so of the feeder and of the fault, and not measured.
 
     Example:
         found = model.locate(events, ranks=3)
@@ -59,10 +60,11 @@ class Location:
     events: Labels = _UNKNOWN
     notes: np.ndarray = _UNKNOWN
     stretches: np.ndarray = _UNKNOWN
+    assumptions: np.ndarray = _UNKNOWN
 
     def __post_init__(self) -> None:
-        nothing = np.fromiter([()] * len(self), object, len(self)) if self.notes is _UNKNOWN else self.notes
-        blanks = {"events": np.full(len(self), ""), "notes": nothing, "stretches": nothing}
+        nothing = np.fromiter([()] * len(self), object, len(self))
+        blanks = {"events": np.full(len(self), ""), "notes": nothing, "stretches": nothing, "assumptions": nothing}
         for item in fields(self):
             if getattr(self, item.name) is _UNKNOWN:
                 object.__setattr__(self, item.name, blanks.get(item.name, np.full(len(self), np.nan)))

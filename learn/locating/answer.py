@@ -47,6 +47,11 @@ class Answer:
         return float(np.clip(1 - self.mass.sum(), 0, 1))
 
     @property
+    def assumptions(self) -> tuple[str, ...]:
+        """Of the feeder, and then of the fault."""
+        return tuple(dict.fromkeys((*self.feeder.assumptions, *self.assumed)))
+
+    @property
     def has_place(self) -> bool:
         return bool(self.mass.any())
 

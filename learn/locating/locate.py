@@ -122,6 +122,7 @@ def location_of(answers: Sequence[Answer], finder: FaultFinder, ranks: int) -> L
         events=np.array([answer.event.label for answer in answers], str),
         notes=_objects([answer.notes for answer in answers]),
         stretches=_objects([answer.stretches for answer in answers]),
+        assumptions=_objects([answer.assumptions for answer in answers]),
         **{name: np.array([getattr(answer, name) for answer in answers], float) for name in SCALARS},
     )
 

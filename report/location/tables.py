@@ -12,7 +12,7 @@ from ...learn.locating.answer import Answer
 from ...learn.locating.locate import SCALARS
 from ...learn.locating.stretches import Stretch
 from ...learn.location import Location
-from .words import Unit, assumptions_of, headline, is_placed, route
+from .words import Unit, headline, is_placed, route
 
 
 def as_dicts(answers: Sequence[Answer], found: Location, unit: Unit) -> list[dict[str, Any]]:
@@ -32,7 +32,7 @@ def as_dicts(answers: Sequence[Answer], found: Location, unit: Unit) -> list[dic
             "elsewhere": answer.elsewhere._asdict(),
             "stretches": [_stretch(stretch, unit) for stretch in answer.stretches],
             "notes": answer.notes,
-            "assumptions": assumptions_of([answer]),
+            "assumptions": answer.assumptions,
         }
         results.append(result)
     return results

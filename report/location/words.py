@@ -88,7 +88,7 @@ def details(answer: Answer) -> list[str]:
 
 
 def assumptions_of(answers: Sequence[Answer]) -> list[str]:
-    return list(dict.fromkeys(each for answer in answers for each in (*answer.feeder.assumptions, *answer.assumed)))
+    return list(dict.fromkeys(each for answer in answers for each in answer.assumptions))
 
 
 def route(stretch: Stretch) -> str:

@@ -64,6 +64,12 @@ def test_a_reactance_is_not_taken_for_more_line(drawn, stated):
     assert forks.held(honoured, truth).mean() > 0.8
 
 
+def test_the_answer_says_where_it_assumed_no_reactance():
+    events = forks.measured(forks.faults())[:1]
+    assert "no reactance of its own" in locate(forks.study(), events).assumptions[0][-1]
+    assert "reactance" not in " ".join(locate(forks.study(faults={"reactance_ohm": 1}), events).assumptions[0])
+
+
 def test_a_reactance_that_sags_show_is_allowed_for_unasked():
     truth = forks.real_faults(TYPES, (0.1, 5), 60, reactance_ohm=(0, 3))
     rng = np.random.default_rng(0)
