@@ -3,7 +3,7 @@
 The fault's currents give each device its time. Real curves are bands, so of two devices in series the quicker wins
 with odds of (t_other / t)^STEEPNESS. The settings may also be out of date, in which case only the devices' places
 count; and now and then nothing opens. A device that has closed again may be reported or not. On top of all that,
-a report is sometimes wrong.
+a report is sometimes wrong. A fuse that no report names is more likely whole than blown.
 """
 
 from collections.abc import Sequence
@@ -32,6 +32,7 @@ PICKUP_FACTORS = (0.85, 1.0, 1.18)  # of the currents over the pickups, each as 
 # A recloser's fast shot saves a fuse only from a fault that then goes out. It closes again, and may not be reported.
 TEMPORARY = 0.5  # of faults: they go out at the first trip
 ONLY_LEFT_OPEN = 0.4  # of events: the reports are of what stayed open, and not of every trip
+BLOWN_IS_REPORTED = 0.7  # how often the reports name a fuse that blew, since its customers call
 OPENS_LATER = 0.3  # how often a device that only generation picks up opens, once the grid's side has done so
 BY_SETTINGS, BY_PLACES, NOTHING_OPENS = 0.89, 0.08, 0.03  # the shares of events
 NEAREST_OPENS, BACKUP_OPENS = 0.8, 0.2  # by places alone
@@ -56,6 +57,8 @@ class Openings:
         devices = feeder.circuit.protection
         self._ensemble = ensemble
         self._reported = np.array([feeder.instrumented.device_row(item.at) for item in items], int)
+        self._is_unnamed_fuse = np.array([device.kind == "fuse" for device in devices])
+        self._is_unnamed_fuse[self._reported] = False
         self._is_fuse = np.array([devices[row].kind == "fuse" for row in self._reported], bool)
         self._is_unmodelled = np.array([bool(device.unmodelled) for device in devices])
         self._shots = trip_settings(devices), trip_settings(devices, LAST_SHOT)
@@ -114,32 +117,44 @@ class Openings:
 
         likelihood = BY_PLACES * given(by_places * in_phase) + NOTHING_OPENS * given(np.zeros(len(opened)))
         for factor in PICKUP_FACTORS:
-            first, last = (self._wins(shot, factor * phase_a, factor * ground_a, roles) for shot in self._shots)
-            for share, by_settings in self._sequels(first, last):
+            speeds = [self._speeds(shot, factor * phase_a, factor * ground_a) for shot in self._shots]
+            first, last = (self._wins(speed, roles) for speed in speeds)
+            blows_first, blows_last = (self._unnamed_fuse_wins(speed, roles) for speed in speeds)
+            for share, by_settings, is_temporary in self._sequels(first, last):
                 opens = np.where(has_no_time, by_places, by_settings) * in_phase
-                likelihood += BY_SETTINGS / len(PICKUP_FACTORS) * share * given(opens)
+                blows = blows_first if is_temporary else np.maximum(blows_first, blows_last)
+                likelihood += BY_SETTINGS / len(PICKUP_FACTORS) * share * given(opens) * (1 - BLOWN_IS_REPORTED * blows)
         return likelihood
 
-    def _sequels(self, first: Real, last: Real) -> list[tuple[float, Real]]:
-        """The share of events that go each way, and how often each device (row, report) is then said to have opened.
+    def _sequels(self, first: Real, last: Real) -> list[tuple[float, Real, bool]]:
+        """The share of events that go each way, how often each device (row, report) is then said to have opened, and
+        whether the fault went out at the first trip.
 
         `first` and `last` are how often it wins those shots.
         """
         ever = np.maximum(first, last)
         return [
-            (TEMPORARY * (1 - ONLY_LEFT_OPEN), first),
-            (TEMPORARY * ONLY_LEFT_OPEN, first * self._is_fuse),
-            ((1 - TEMPORARY) * (1 - ONLY_LEFT_OPEN), ever),
-            ((1 - TEMPORARY) * ONLY_LEFT_OPEN, np.where(self._is_fuse, ever, last)),
+            (TEMPORARY * (1 - ONLY_LEFT_OPEN), first, True),
+            (TEMPORARY * ONLY_LEFT_OPEN, first * self._is_fuse, True),
+            ((1 - TEMPORARY) * (1 - ONLY_LEFT_OPEN), ever, False),
+            ((1 - TEMPORARY) * ONLY_LEFT_OPEN, np.where(self._is_fuse, ever, last), False),
         ]
 
-    def _wins(self, shot: TripSettings, phase_a: Real, ground_a: Real, roles: _Roles) -> Real:
+    def _speeds(self, shot: TripSettings, phase_a: Real, ground_a: Real) -> Real:
+        """(row, device): the odds of opening first go as these."""
+        speed = np.maximum(times_for_magnitudes(shot, phase_a, ground_a), INSTANT_S) ** -float(STEEPNESS)
+        return speed * self._ensemble.feeder.sections.is_closed
+
+    def _unnamed_fuse_wins(self, speed: Real, roles: _Roles) -> Real:
+        """(row,): how often a fuse that no report names is the first to open, of the devices that feed the fault."""
+        feeding = speed * roles.feeds
+        return feeding @ self._is_unnamed_fuse / feeding.sum(axis=1).clip(min=1e-300)
+
+    def _wins(self, speed: Real, roles: _Roles) -> Real:
         """(row, report): how often each reported device opens before its current is cut off.
 
         In a ring every device that guards the fault opens, so those do not compete with each other.
         """
-        speed = np.maximum(times_for_magnitudes(shot, phase_a, ground_a), INSTANT_S) ** -float(STEEPNESS)
-        speed *= self._ensemble.feeder.sections.is_closed
         of_feeding = (speed * roles.feeds).sum(axis=1, keepdims=True)
         of_backups = (speed * (roles.feeds & ~roles.guards)).sum(axis=1, keepdims=True)
         own = speed[:, self._reported]

@@ -65,6 +65,12 @@ def test_a_breaker_that_is_closed_may_have_cleared_a_temporary_fault(tmp_path):
     assert found["relay.head"] > max(found["fuse.east"], found["fuse.west"])
 
 
+def test_a_fuse_that_no_report_names_may_not_have_blown(tmp_path):
+    """The breaker stayed closed. That points to the 8 km behind a fuse, but its silence to the 3 km of trunk."""
+    found = by_section(study_of(tmp_path), opened("relay.head", 0))
+    assert found["relay.head"] / 3 > 0.5 * found["fuse.east"] / 8
+
+
 def test_a_relay_that_cannot_be_modelled_counts_by_its_place(tmp_path):
     found = by_section(study_of(tmp_path, "new relay.head line.trunk type=distance\n"), opened("relay.head"))
     assert found["relay.head"] > max(found["fuse.east"], found["fuse.west"]) > 0.1
