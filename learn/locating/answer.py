@@ -17,6 +17,9 @@ from .stretches import Stretch, stretches_of
 NO_PLACE = 0.999  # with this much probability elsewhere, no place is given at all
 WITHIN_ONE_CELL = 0.7  # of a line's probability: with this much in one cell, the fit itself is finer than the cells
 LEAST_CONTACT_A = 1.0  # a broken conductor that passes less to earth has no resistance that readings could tell
+# A broken conductor with its source side on the ground is both an open conductor and an earth fault. It is named as
+# whichever of those the readings show, unless it is this many times as likely.
+BOTH_ARE_SHOWN = 3.0
 _FAMILIES = np.array([each.family for each in BY_CODE])
 _PHASES = np.array(["".join("abc"[phase] for phase in sorted(each.phases)) for each in BY_CODE])
 
@@ -103,7 +106,7 @@ def answer_of(
 
     best, fits = int(_by_place(mass, spans, feeder).argmax()), posterior.fits
     if mass.sum() > 0.5:
-        fault_type = FAULT_TYPES[np.bincount(_as_reported(fits.fault_type), fits.mass).argmax()]
+        fault_type = _likeliest_type(fits)
     fit = _likeliest_fit(fits, spans.place[fits.span] == best, BY_NAME[fault_type].family)
     if spans.of_buses:
         position = search_km = np.nan
@@ -134,6 +137,11 @@ def answer_of(
         fault_current_a=float(fits.fault_current_a[fit]) if posterior.is_weighed else np.nan,
         type_probability=float(fits.mass[has_its_phases].sum() / fits.mass.sum()),
     )
+
+
+def _likeliest_type(fits: BestFits) -> str:
+    mass = np.where(_FAMILIES[fits.fault_type] == "earthed source side", fits.mass / BOTH_ARE_SHOWN, fits.mass)
+    return FAULT_TYPES[np.bincount(_as_reported(fits.fault_type), mass).argmax()]
 
 
 def _likeliest_fit(fits: BestFits, is_there: Mask, family: str) -> int:

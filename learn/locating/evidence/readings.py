@@ -81,6 +81,11 @@ class Readings:
         return any(item.quantity == "i_fault" and item.has_angle for item in self.items)
 
     @property
+    def is_from_one_meter(self) -> bool:
+        """All that was measured, which leaves out the flags."""
+        return len({item.at for item in self.items if item.quantity not in FLAGS}) == 1
+
+    @property
     def current_meters(self) -> list[str]:
         """The places at which a current was read during the fault."""
         return list(dict.fromkeys(item.at for item in self.items if item.quantity == "i_fault"))

@@ -7,6 +7,7 @@ from ....package.fault_types import BY_CODE, BY_NAME, NO_FAULT
 from ..evidence.readings import Readings
 from ..model.breaks import predict_breaks
 from ..model.prediction import TrialFaults
+from ..model.prior import ResistancePrior
 from .candidates import Allowance, Candidates, Parameters
 from .outlook import Outlook
 from .posterior import Posterior
@@ -23,6 +24,8 @@ ROUGH_FIT = 1.5  # χ² for each reading
 LOST_SHARE = 0.03  # of a current before the fault: a fall of this much may be load that was lost
 DEAD_SAG_PU = 0.05  # a service with less may have been cut off
 SLIGHT_RISE = 0.6  # of the greatest such current: a fault that adds less may hide a loss of load
+LOAD_MATTERS = 8.0  # likewise: the loss of load moves the place of a fault that adds less
+FALLEN_FROM = 3.0  # of a flashover's typical resistance: below this, few earth faults are conductors on the ground
 
 _IS_OPEN = np.array([each.family == "open" for each in BY_CODE])
 _FIRST_PHASE = np.array([each.phases[0] if each.is_fault else 0 for each in BY_CODE])
@@ -38,6 +41,39 @@ def may_be_a_break(readings: Readings, as_shunt: Posterior, outlook: Outlook) ->
         return True
     if not as_shunt.is_weighed:
         return False
+    before_a, during_a = _paired_currents(readings)
+    if not len(before_a):
+        is_sag = [item.quantity == "sag_pu" for item in readings.items]
+        is_dead = bool((abs(readings.values[is_sag]) < DEAD_SAG_PU).any())
+        if is_dead or as_shunt.fits_poorly or as_shunt.mass.sum() < 0.5:
+            return True
+        # Loads between phases feed an open one back to about half its voltage, much as a short circuit would leave it.
+        return not readings.current_meters and BreakSearch(outlook.of_breaks, readings, Allowance()).fits_roughly()
+    if (during_a - before_a).max() < SLIGHT_RISE * before_a.max():
+        return True
+    is_one_phase = len(BY_CODE[as_shunt.fault_type].phases) == 1
+    return as_shunt.fits_poorly and (is_one_phase or bool((during_a < (1 - LOST_SHARE) * before_a).any()))
+
+
+def fallen_like(readings: Readings, as_shunt: Posterior, resistances: ResistancePrior) -> int | None:
+    """The type of broken conductor that would read like this earth fault, if the load that it cuts off could matter.
+
+    A good fit is no evidence against it: a fault at another place, through more resistance, makes up for that load.
+    """
+    earth_fault = BY_CODE[as_shunt.fault_type]
+    before_a, during_a = _paired_currents(readings)
+    if len(earth_fault.phases) != 1 or not len(before_a) or not as_shunt.fits.mass.any():
+        return None
+    fitted_ohm = as_shunt.fits.resistance_ohm[as_shunt.fits.mass.argmax()]
+    if fitted_ohm < FALLEN_FROM * resistances.typical_ohm:
+        return None
+    if (during_a - before_a).max() > LOAD_MATTERS * before_a.max():
+        return None
+    return BY_NAME[f"{earth_fault.name[0]}OGS"].code
+
+
+def _paired_currents(readings: Readings) -> tuple[Real, Real]:
+    """The sizes before and during the fault, of each current that was read at both times."""
     size = {
         (item.at, item.quantity, item.phase): abs(value)
         for item, value in zip(readings.items, readings.values, strict=True)
@@ -47,17 +83,8 @@ def may_be_a_break(readings: Readings, as_shunt: Posterior, outlook: Outlook) ->
         for (at, quantity, phase), during_a in size.items()
         if quantity == "i_fault" and (at, "i_pre", phase) in size
     ]
-    if not currents:
-        is_dead = any(quantity == "sag_pu" and pu < DEAD_SAG_PU for (_, quantity, _), pu in size.items())
-        if is_dead or as_shunt.fits_poorly or as_shunt.mass.sum() < 0.5:
-            return True
-        # Loads between phases feed an open one back to about half its voltage, much as a short circuit would leave it.
-        return not readings.current_meters and BreakSearch(outlook.of_breaks, readings, Allowance()).fits_roughly()
-    before_a, during_a = np.array(currents).T
-    if (during_a - before_a).max() < SLIGHT_RISE * before_a.max():
-        return True
-    is_one_phase = len(BY_CODE[as_shunt.fault_type].phases) == 1
-    return as_shunt.fits_poorly and (is_one_phase or (during_a < (1 - LOST_SHARE) * before_a).any())
+    before_a, during_a = np.reshape(currents, (-1, 2)).T
+    return before_a, during_a
 
 
 class BreakParameters(Parameters):

@@ -97,11 +97,13 @@ class Parameters:
     def codes(self, candidates: Candidates) -> Index:
         return self._code[candidates.kind]
 
+    def is_single_phase(self, candidates: Candidates) -> Mask:
+        return _IS_SINGLE_PHASE[self.codes(candidates)]
+
     def loop_ohm(self, candidates: Candidates) -> Real:
         """(row,): the |Z| of each one's severity."""
         operated, span = self._operated, candidates.span
-        single = _IS_SINGLE_PHASE[self.codes(candidates)]
-        return np.where(single, operated.earth_loop_ohm[span], operated.phase_loop_ohm[span])
+        return np.where(self.is_single_phase(candidates), operated.earth_loop_ohm[span], operated.phase_loop_ohm[span])
 
     def faults(self, candidates: Candidates) -> TrialFaults:
         spans, (span, kind, parameters) = self._spans, candidates

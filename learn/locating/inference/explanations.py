@@ -12,7 +12,7 @@ from ....simulate.study.values import bounds
 from ..evidence.readings import BEFORE, DURING, Item, Readings
 from ..model.ensembles import Ensembles, Operated
 from ..model.prior import FaultKinds, ResistancePrior
-from .break_search import BreakSearch, may_be_a_break
+from .break_search import BreakSearch, fallen_like, may_be_a_break
 from .candidates import CT_RATIO_DEVIATION, Allowance
 from .outlook import Outlook
 from .posterior import Posterior, posterior_of
@@ -96,6 +96,8 @@ class Explainer:
         mixture, notes = _weighed(found)
         if not notes and mixture.mass.sum() > 0.5 and not as_described.fits_poorly:
             notes = _either_ratio_or_supply(ratio_test, readings)
+        if not readings.is_from_one_meter:  # the search for two places knows nothing of what lies beyond their fork
+            return _doubting_one_place(mixture, notes)
         return Explained(mixture, notes)
 
     def _usual_allowance(self, readings: Readings) -> Allowance:
@@ -143,17 +145,22 @@ class Explainer:
         is_contradicted = all(each.posterior.chi_squared > CONTRADICTION * each.posterior.freedom for each in found)
         if is_contradicted and (note := self._disagreement(readings, usual)):
             return Explained(mixture.doubted(1.0), (note,))
-        likeliest = BY_CODE[mixture.fault_type]
-        if len(likeliest.phases) == 2 and likeliest.earthed:
-            return Explained(mixture.doubted(TWO_PLACES_IF_POOR), (POOR_FIT, MAYBE_TWO_PLACES))
-        return Explained(mixture, (POOR_FIT,))
+        return _doubting_one_place(mixture, (POOR_FIT,))
 
     def _with_breaks(self, as_shunt: Posterior, outlook: Outlook, readings: Readings, usual: Allowance) -> Posterior:
         are_listed = any(BY_NAME[name].breaks_line for name in self.ensembles.faults.types)
-        if self.ensembles.spans.of_buses or not (are_listed or may_be_a_break(readings, as_shunt, outlook)):
+        if self.ensembles.spans.of_buses:
+            return as_shunt
+        if are_listed or may_be_a_break(readings, as_shunt, outlook):
+            breaks = outlook.of_breaks
+        elif (fallen := fallen_like(readings, as_shunt, self._resistances)) is not None:
+            breaks = outlook.of_breaks.of_one_kind(fallen)
+        else:
+            return as_shunt
+        if not breaks.trials.possible.any():
             return as_shunt
         on_the_ground = self._resistances._replace(typical_ohm=FALLEN_FACTOR * self._resistances.typical_ohm)
-        as_break = posterior_of(BreakSearch(outlook.of_breaks, readings, usual), readings, on_the_ground)
+        as_break = posterior_of(BreakSearch(breaks, readings, usual), readings, on_the_ground)
         return Posterior.mixed([as_shunt, as_break], [1.0, 1.0])[0]
 
     def _with_wrong_supply(self, readings: Readings, allowance: Allowance) -> Explanation:
@@ -227,6 +234,17 @@ class Explainer:
 
 def _all_fit_poorly(found: list[Explanation]) -> bool:
     return all(each.posterior.fits_poorly for each in found)
+
+
+def _doubting_one_place(posterior: Posterior, notes: tuple[str, ...]) -> Explained:
+    """The worse a two-phase earth fault fits, the likelier it is to be two faults."""
+    likeliest = BY_CODE[posterior.fault_type]
+    if len(likeliest.phases) != 2 or not likeliest.earthed or not posterior.is_strained:
+        return Explained(posterior, notes)
+    share = TWO_PLACES_IF_POOR * posterior.poorness
+    if share > WORTH_A_NOTE and TWO_PLACES not in notes:
+        notes += (MAYBE_TWO_PLACES,)
+    return Explained(posterior.doubted(share), notes)
 
 
 def _weighed(found: list[Explanation]) -> tuple[Posterior, tuple[str, ...]]:

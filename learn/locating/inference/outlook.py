@@ -32,6 +32,7 @@ APPROXIMATION = 0.01  # of all that the loads and inverters add to a reading: th
 STRADDLING = 0.2  # likewise, where a group of them may lie partly behind one meter and partly behind another
 REMOTENESS_STEP = 0.15  # in the logarithm of a line's impedance
 NEAR_SHARE = 0.2  # of the supply's impedance: in less line than this, the errors hardly matter
+EFFECTIVELY_EARTHED = 2.0  # the most |Z0 + 2·Z1| / |3·Z1| at the supply, which is X0 = 4·X1
 PATTERNS = 4  # random patterns that stand for all the groups' own errors
 
 
@@ -71,6 +72,14 @@ class Outlook:
         other.trials = trials_of(self.operated, self.ensembles, other.kinds, self.trials.possible @ self.kinds.weight)
         return other
 
+    def of_one_kind(self, code: int) -> "Outlook":
+        """The same, with only the faults of this type tried."""
+        other, is_wanted = copy(self), self.kinds.code == code
+        span, kind = self.trials.pilots
+        pilots = span[is_wanted[kind]], kind[is_wanted[kind]]
+        other.trials = self.trials._replace(possible=self.trials.possible & is_wanted, pilots=pilots)
+        return other
+
     @cached_property
     def of_forks(self) -> "Outlook":
         """The same, with only the places where the two legs of a cross-country fault may part."""
@@ -82,6 +91,11 @@ class Outlook:
     def nearest_span(self) -> int:
         """Of the study's, to the supply."""
         return int(np.where(self.ensembles.spans.inside, self.operated.phase_loop_ohm, np.inf).argmin())
+
+    @property
+    def is_effectively_earthed(self) -> bool:
+        operated, nearest = self.operated, self.nearest_span
+        return bool(operated.earth_loop_ohm[nearest] < EFFECTIVELY_EARTHED * operated.phase_loop_ohm[nearest])
 
     @cached_property
     def remoteness(self) -> Index:

@@ -22,6 +22,8 @@ ERROR_MULTIPLE = np.array([1.0, 1.5, 2.3, 3.5, 5.5, 10.0, 30.0, 300.0])
 HOW_OFTEN = np.array([0.85, 0.09, 0.035, 0.014, 0.006, 0.003, 0.001, 0.001])
 UNEXPLAINED = np.array([0.0, 0.0, 0.02, 0.15, 0.5, 0.95, 1.0, 1.0])
 NEGLIGIBLE = 7.0  # in the logarithm: a multiple this much less likely than another is left out
+WRONG_MODEL_FROM = 2.0  # errors of this multiple are no chance, but come of something that the model has wrong
+WRONG_WAYS = 1.5  # about so many such things, each of which moves all the readings together
 STRAIN = 1.0  # in standard deviations of χ²
 NO_FAULT_WEIGHT = 0.2  # beside 1 for all the types on all the lines
 KNOWN_FAULT = 1e-3  # that weight is multiplied by this, where the user knows that there was a fault
@@ -62,13 +64,19 @@ class Posterior:
 
     @property
     def fits_poorly(self) -> bool:
-        """χ² lies some four standard deviations above its mean."""
-        return self.chi_squared > self.freedom + 4 * math.sqrt(2 * self.freedom) + 4
+        return self.poorness == 1
+
+    @property
+    def poorness(self) -> float:
+        """From 0 where the fit begins to be strained, to 1 where χ² is some four standard deviations above its mean."""
+        deviation = math.sqrt(2 * self.freedom)
+        strained, poor = self.freedom + STRAIN * deviation, self.freedom + 4 * deviation + 4
+        return float(np.clip((self.chi_squared - strained) / (poor - strained), 0, 1))
 
     @property
     def is_strained(self) -> bool:
         """χ² lies far enough above its mean for a rarer kind of fault to be worth trying."""
-        return self.chi_squared > self.freedom + STRAIN * math.sqrt(2 * self.freedom)
+        return self.poorness > 0
 
     def doubted(self, share: float) -> Self:
         """With this share of every probability given up, as unexplained."""
@@ -184,7 +192,21 @@ def _integrated(
     mass, unexplained = np.zeros((len(log_weight), cells)), 1e-300
     for k in np.flatnonzero(reach > reach.max() - NEGLIGIBLE):
         own = integrate(misfit, ERROR_MULTIPLE[k] ** 2, np.exp(log_peak[k] - top), loop_ohm, resistances, cells)
+        if ERROR_MULTIPLE[k] >= WRONG_MODEL_FROM and UNEXPLAINED[k] < 1 and own.any():
+            inflation = _inflation_of_place(ERROR_MULTIPLE[k], readings_left.max())
+            log_wide = np.fmax(log_weight - misfit.bounded / (2 * inflation), -np.inf)
+            wide = integrate(misfit, inflation, np.exp(log_wide - log_wide.max()), loop_ohm, resistances, cells)
+            own = wide * (own.sum() / wide.sum()) if wide.any() else own
         mass += own * (1 - UNEXPLAINED[k])
         unexplained += own.sum() * UNEXPLAINED[k]
     total = mass.sum() + unexplained
     return mass / total, unexplained / total, float(top + np.log(total))
+
+
+def _inflation_of_place(multiple: float, readings: float) -> float:
+    """Of the variance of the place, where the model is wrong and the errors are `multiple` times their size.
+
+    Such errors do not average out over the readings. The χ² that they add, (m² - 1)·n, lies in a few directions, and as
+    much again may lie in the direction of the place, where the fit hides it.
+    """
+    return 1 + (multiple**2 - 1) * max(readings / WRONG_WAYS, 1)

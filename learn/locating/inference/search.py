@@ -189,6 +189,11 @@ class Search:
             return rows, rows
         size = np.fmin(-np.log(candidates.parameters[:, SEVERITY]) / ALIKE_SEVERITY, 255).astype(int)
         labels = (self.outlook.remoteness[candidates.span] * 256 + size) * 256 + candidates.kind
+        if not self.outlook.is_effectively_earthed:
+            # An earth fault draws little there. What places it is the drop of the load's current on its own way.
+            labels = np.where(
+                self.parameters.is_single_phase(candidates), labels.max() + 1 + np.arange(len(labels)), labels
+            )
         _, firsts, group = np.unique(labels, return_index=True, return_inverse=True)
         return firsts, group
 

@@ -11,6 +11,9 @@ from ..model.prior import FaultKinds
 
 PILOT_SPANS = 6  # from near to far
 FORK_QUANTILES = (0.01, 0.05, 0.15, 0.4)  # of the lines, from near to far: the ways to two places mostly part early
+# Of the logarithm of each leg's resistance in a cross-country fault, about the geometric mean of the two. Flashovers
+# to poles that are earthed alike have much the same, and any two other contacts do not.
+LEG_RESISTANCE_DEVIATIONS = np.array([0.1, 0.6])
 
 
 class Trials(NamedTuple):
@@ -36,8 +39,12 @@ def trials_of(operated: Operated, ensembles: Ensembles, kinds: FaultKinds, other
 
 
 def forks_of(trials: Trials, operated: Operated, inside: Mask, kinds: FaultKinds) -> tuple[FaultKinds, Trials]:
-    """The two-phase earth faults alone, each on a few spans that share the prior of all those that it could be on."""
-    rows = np.flatnonzero(kinds.has_earth_leg)
+    """The two-phase earth faults alone, each on a few spans that share the prior of all those that it could be on.
+
+    Each comes once for each of LEG_RESISTANCE_DEVIATIONS, in that order, and those share its prior too.
+    """
+    repeats = len(LEG_RESISTANCE_DEVIATIONS)
+    rows = np.flatnonzero(kinds.has_earth_leg).repeat(repeats)
     possible, weight = np.zeros((len(inside), len(rows)), bool), np.zeros(len(rows))
     by_distance = np.argsort(operated.phase_loop_ohm)
     for column, row in enumerate(rows):
@@ -46,6 +53,6 @@ def forks_of(trials: Trials, operated: Operated, inside: Mask, kinds: FaultKinds
             nearer = trials.weight[own].cumsum()
             possible[own[np.searchsorted(nearer, nearer[-1] * np.array(FORK_QUANTILES))], column] = True
             weight[column] = kinds.weight[kinds.code == kinds.code[row]].sum() * nearer[-1] / possible[:, column].sum()
-    forked = FaultKinds(kinds.code[rows], np.zeros(len(rows), bool), kinds.needs[rows], weight)
+    forked = FaultKinds(kinds.code[rows], np.zeros(len(rows), bool), kinds.needs[rows], weight / repeats)
     span, kind = np.nonzero(possible)
     return forked, Trials(possible, np.ones(len(inside)), (span, kind))

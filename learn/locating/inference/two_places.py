@@ -20,18 +20,18 @@ from ..evidence.readings import Readings
 from ..model.prediction import TrialFaults
 from ..model.prior import UNLISTED_TYPE, commonness
 from .candidates import Allowance, Candidates, Parameters
+from .least_squares import SEVERITY
 from .outlook import Outlook
 from .posterior import Posterior
 from .search import KIND_MARGIN, Fits, Search, within
+from .trials import LEG_RESISTANCE_DEVIATIONS
 
 # Beside a two-phase earth fault at one place, where the study does not say. On a network that is not effectively
 # earthed, a first earth fault raises the other phases to line voltage, and they may fail anywhere.
 ODDS_IF_EARTHED, ODDS_IF_UNEARTHED = 0.1, 1.0
-EFFECTIVELY_EARTHED = 2.0  # the most |Z0 + 2·Z1| / |3·Z1| at the supply, which is X0 = 4·X1
 WAY_SHARE, WAY_DEVIATION = 0.6, 0.8  # of a leg's line: its median, over the way to a typical place; of its logarithm
 WAY_ANGLE_RAD = np.pi / 3  # that of an overhead phase with its earth return
-RESISTANCE_DEVIATION = 0.6  # of the logarithm of each leg's resistance, about the geometric mean of the two
-LOADS_ON_THE_WAY = 0.1  # of a current before the fault: the loads along the legs sag more than those at the fork
+LOADS_ON_THE_WAY = 0.3  # the share of the load that lies along the legs, and sags more than that at the fork
 FIT_STEPS = 7
 
 _PHASES = np.array([each.phases if len(each.phases) == 2 else (0, 0) for each in BY_CODE])
@@ -60,15 +60,14 @@ def odds_of_two_places(code: int, study: Study, outlook: Outlook) -> float:
     if listed := [each for each in listed if set(each.phases) == set(one_place.phases)]:
         own = commonness(one_place, study) if one_place.name in types else UNLISTED_TYPE
         return max(sum(commonness(each, study) for each in listed), UNLISTED_TYPE) / max(own, UNLISTED_TYPE)
-    operated, nearest = outlook.operated, outlook.nearest_span
-    is_earthed = operated.earth_loop_ohm[nearest] < EFFECTIVELY_EARTHED * operated.phase_loop_ohm[nearest]
-    return ODDS_IF_EARTHED if is_earthed else ODDS_IF_UNEARTHED
+    return ODDS_IF_EARTHED if outlook.is_effectively_earthed else ODDS_IF_UNEARTHED
 
 
 class TwoPlaceParameters(Parameters):
-    """Its own are the logarithms of the two legs' lengths, and half that of the ratio of their resistances."""
+    """Its own are the logarithms of the two legs' lengths, and how unlike their resistances are, in standard
+    deviations."""
 
-    own_deviations = (WAY_DEVIATION, WAY_DEVIATION, RESISTANCE_DEVIATION)
+    own_deviations = (WAY_DEVIATION, WAY_DEVIATION, 1.0)
 
     def __init__(self, outlook: Outlook, allowance: Allowance, readings: Readings) -> None:
         super().__init__(outlook, allowance, readings)
@@ -82,7 +81,8 @@ class TwoPlaceParameters(Parameters):
     def faults(self, candidates: Candidates) -> TrialFaults:
         faults = super().faults(candidates)
         factors = np.exp(candidates.parameters[:, self.own_columns])
-        resistance_factors = factors[:, 2:] ** [1, -1]
+        deviation = LEG_RESISTANCE_DEVIATIONS[candidates.kind % len(LEG_RESISTANCE_DEVIATIONS)]
+        resistance_factors = factors[:, 2:] ** np.outer(deviation, [1, -1])
         legs_ohm: Complex = self._way_ohm * factors[:, :2] + faults.resistance_ohm[:, None] * (resistance_factors - 1)
         faults.series_ohm[np.arange(len(legs_ohm))[:, None], _PHASES[faults.fault_type]] += legs_ohm
         return faults
@@ -99,7 +99,12 @@ class TwoPlaceSearch(Search):
         layout = self.outlook.residuals
         load_a = layout.largest_in_family(abs(self.measured.values) * layout.table.is_before)
         is_unsure = layout.is_current & ~layout.table.is_before & ~layout.is_logarithm
-        return mean, covariance + np.diag((LOADS_ON_THE_WAY * load_a * is_unsure)[layout.item_of] ** 2)
+        # A leg's line takes this share of the voltage: its impedance over that of the whole loop.
+        at_fork_ohm = self.outlook.operated.phase_loop_ohm[candidates.span]
+        way_share = 1 - at_fork_ohm / self.parameters.loop_ohm(candidates)
+        way_drop_pu = way_share * candidates.parameters[:, SEVERITY]
+        error_a = LOADS_ON_THE_WAY * way_drop_pu[:, None] * (load_a * is_unsure)[layout.item_of]
+        return mean, covariance + error_a[:, None] ** 2 * np.eye(layout.count)
 
     def fit(self) -> Fits:
         guess = self.parameters.first_guess(*np.nonzero(self.outlook.trials.possible))

@@ -12,7 +12,8 @@ from ....simulate.study.values import bounds, entry_for, is_logarithmic
 
 UNLISTED_TYPE = 0.02  # the weight of a type that the study leaves out, beside 1 for each that it lists
 SINGLE_PHASE_TYPE = 3.0  # and of one phase to earth, which makes those a little over half of all faults
-UNLISTED_BREAK = {"open": 0.3, "earthed source side": 0.15, "earthed load side": 0.15}  # of one conductor
+# Of one conductor. One that lies on the ground is about as common as all other earth faults through a high resistance.
+UNLISTED_BREAK = {"open": 0.3, "earthed source side": 0.75, "earthed load side": 0.15}
 TWO_OPEN = 0.2  # two conductors are open this often, beside one
 EARTH_LEG_SHARE = 0.2  # of two-phase earth faults: those with resistance to earth, where the study gives them none
 REPORTED_ALIKE, REPORTED_OTHER = 0.05, 0.002  # a relay has the phases right and the earth wrong; or the phases wrong

@@ -51,7 +51,9 @@ def test_inverters_that_support_the_voltage_are_allowed_for(tmp_path):
     exact = Phasors(*(cases[name] for name in ("v_pre", "i_pre", "v_fault", "i_fault")))
     events = PROTECTION.measure(exact, np.random.default_rng(0))
     ignored, allowed = (locate(make_study(feeder, meters=[forks.HEAD], faults=each), events) for each in ({}, code))
-    assert forks.held(ignored, truth).mean() < 0.8
+    assert ((ignored.elsewhere_probability < 0.1) & ~forks.held(ignored, truth)).mean() < 0.1
+    assert np.median(allowed.search_km) < np.nanmedian(ignored.search_km) / 2
+    assert (allowed.elsewhere_probability < 0.1).all()
     assert forks.held(allowed, truth).mean() >= 0.85
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from validation.as_built import faults_on_script, table_of
+from validation.as_built import faults_on_net, faults_on_script, table_of
 from validation.real_faults import LOAD_SIDE, OPEN, SOURCE_SIDE, RealFault
 
 from faultsweep.cli.main import main
+from faultsweep.feeders import rural75
 from faultsweep.learn import PROTECTION, locate
 from faultsweep.learn.locating.inference import explanations
 from faultsweep.simulate import make_study
@@ -64,6 +65,13 @@ def test_a_source_side_on_the_ground_is_named_where_it_draws_little():
     found = locate(forks.study(), forks.measured(truth))
     assert (found.fault_types == truth.fault_type).mean() > 0.6
     assert forks.held(found, truth).mean() > 0.7
+
+
+def test_a_source_side_on_the_ground_is_allowed_for_where_an_earth_fault_fits_too():
+    truth = faults_on_net(rural75(), ["1-2"], 120, (40, 200), seed=3, types=SOURCE_SIDE, real=RealFault())
+    found = locate("rural75", forks.measured(truth), ranks=75)
+    in_set = np.cumsum(found.line_probability, axis=1) - found.line_probability < 0.9
+    assert (in_set & (found.lines == truth.line[:, None])).any(axis=1).mean() > 0.8
 
 
 @pytest.mark.parametrize("reported", ["BO", "b-o"])
