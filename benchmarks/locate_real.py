@@ -1,4 +1,4 @@
-"""`locate` on faults as they really happen: arcs, open conductors, reactance, grid codes, and what it cannot place.
+"""`locate` on faults as they really happen: arcs, breaks, reactance, earthing, switching, and what it cannot place.
 
     python benchmarks/locate_real.py DATA [TABLE...] [--faults N]
 
@@ -20,6 +20,7 @@ from faultsweep.simulate import make_study, stream
 
 from learn.records.relay import PER_CYCLE, as_record, raw  # isort: skip
 from validation.as_built import TYPES, Faults, faults_on_net, faults_on_script, table_of  # isort: skip
+from validation.cigre import FEEDER_1, cigre_mv, reswitched  # isort: skip
 from validation.real_faults import CROSS_COUNTRY, LOAD_SIDE, OPEN, SOURCE_SIDE, RealFault  # isort: skip
 
 ARC_VOLTS, ARC_OHM, FALLEN_OHM = (500, 2500), (0.01, 2), (1, 200)
@@ -197,6 +198,29 @@ def inverters(data, count):
             show(f"rural75 with 5 MVA of inverters, {model}, {label}", study, truth)
 
 
+def on_cigre(label, model, built, count, meters=("L0",), **keys):
+    truth = faults_on_net(built, meters, count, (0.1, 10), lines=FEEDER_1, per_network=PER_NETWORK, **keys)
+    show(label, make_study(model, meters=list(meters)), truth)
+
+
+def earthing(data, count):
+    header("CIGRE's MV network, 0.1 to 10 Ω")
+    unearthed, resistor, to_earth = cigre_mv("Dy"), cigre_mv(rn_ohm=40.0), {"types": TYPES[:3]}
+    coil = cigre_mv(rn_ohm=15.0, xn_ohm=380.0)
+    for label, net in (("unearthed", unearthed), ("a coil", coil), ("a resistor", resistor)):
+        on_cigre(f"one phase to earth, {label}", net, net, 2 * count, **to_earth)
+    on_cigre("the same, 20% more than modelled", resistor, cigre_mv(rn_ohm=48.0), 2 * count, **to_earth)
+    on_cigre("cross-country, unearthed", unearthed, unearthed, count, types=CROSS_COUNTRY, real=RealFault())
+
+
+def switching(data, count):
+    header("CIGRE's MV network, switched without saying so")
+    for label, opened in (("a tie closed", []), ("load moved to the other feeder", ["L9"])):
+        built = reswitched(cigre_mv(), "L14", opened)
+        on_cigre(f"{label}, one meter", cigre_mv(), built, count)
+        on_cigre(f"{label}, a meter on each feeder", cigre_mv(), built, count, ("L0", "L10"))
+
+
 TABLES = {
     "arcs": arcs,
     "high-impedance": high_impedance,
@@ -205,6 +229,8 @@ TABLES = {
     "reactance": reactance,
     "cross-country": cross_country,
     "inverters": inverters,
+    "earthing": earthing,
+    "switching": switching,
 }
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,12 @@ from ...simulate.study.keys import Study
 from ...simulate.study.values import bounds
 from .answer import Answer, answer_of, unanswered
 from .evidence.readings import FLAGS, Event, Readings
-from .inference.explanations import REACTANCE, Explainer
+from .inference.explanations import REACTANCE, WORTH_A_NOTE, Explainer
 from .inference.indicators import refuse_tripped_while_dead
 from .inference.openings import refuse_already_open
 from .inference.posterior import Posterior
 from .inference.stages import combined
+from .inference.undeclared import InOtherState, UndeclaredSwitching
 from .inference.unsearched import doubting_unsearched
 from .model.ensemble import Ensemble
 from .model.ensembles import WIDE_SOURCE, Ensembles
@@ -65,28 +67,33 @@ class FaultFinder:
         found: dict[int, Answer] = {}
         with threadpool_limits(1, "blas"):  # the matrices are too small to share among threads
             for fits_supply in dict.fromkeys(map(self._fits_supply, events)):
-                ensembles = [Ensembles(self.study, feeder, self.spans, most, fits_supply) for feeder in self.feeders]
-                explainers = [Explainer(each, self._kinds, self._resistances) for each in ensembles]
+                explainer_of = partial(self._explainer, most, fits_supply)
+                explainers = [explainer_of(feeder) for feeder in self.feeders]
+                undeclared = UndeclaredSwitching(self.feeders[0], self.study.conditions.switching[0], explainer_of)
                 keys = {
-                    row: (ensembles[0].key(event.stages[0]), event.stages[0].items) if event.stages else ()
+                    row: (explainers[0].ensembles.key(event.stages[0]), event.stages[0].items) if event.stages else ()
                     for row, event in enumerate(events)
                     if self._fits_supply(event) == fits_supply
                 }
                 for row in sorted(keys, key=keys.__getitem__):
-                    found[row] = self._answer(events[row], explainers)
+                    found[row] = self._answer(events[row], explainers, undeclared)
                     if progress:
                         progress(len(found), len(events))
         return [found[row] for row in range(len(events))]
+
+    def _explainer(self, most_readings: int, fits_supply: bool, feeder: SwitchedFeeder) -> Explainer:
+        ensembles = Ensembles(self.study, feeder, self.spans, most_readings, fits_supply)
+        return Explainer(ensembles, self._kinds, self._resistances)
 
     def _fits_supply(self, event: Event) -> bool:
         is_unknown = self.study.uncertainty is not None and self.study.uncertainty.source >= WIDE_SOURCE
         return is_unknown and all(stage.has_voltage_phasors for stage in event.stages)
 
-    def _answer(self, event: Event, explainers: Sequence[Explainer]) -> Answer:
+    def _answer(self, event: Event, explainers: Sequence[Explainer], undeclared: UndeclaredSwitching) -> Answer:
         if not event.stages:
             return unanswered(event, self.feeders[0], self.spans)
         explainers = [each for each in explainers if _is_possible(event, each.ensembles.feeder)] or explainers
-        stages = [_in_any_state(readings, explainers) for readings in event.stages]
+        stages = [_in_any_state(readings, explainers, undeclared) for readings in event.stages]
         _, notes, feeder = stages[0]
         posterior, apart = combined([stage.posterior for stage in stages], self.spans)
         notes += tuple(f"Fault stage {k + 1} seems to be at another place. This is the first one's." for k in apart)
@@ -117,11 +124,23 @@ class FaultFinder:
         return []
 
 
-def _in_any_state(readings: Readings, explainers: Sequence[Explainer]) -> _Stage:
+def _in_any_state(readings: Readings, explainers: Sequence[Explainer], undeclared: UndeclaredSwitching) -> _Stage:
     by_state = [explainer.explain(readings) for explainer in explainers]
     posterior, shares = Posterior.mixed([each.posterior for each in by_state], [1.0] * len(by_state))
     likeliest = int(shares.argmax())
-    return _Stage(posterior, by_state[likeliest].notes, explainers[likeliest].ensembles.feeder)
+    declared = _Stage(posterior, by_state[likeliest].notes, explainers[likeliest].ensembles.feeder)
+    return _with_other_states(declared, undeclared.explanations(readings, by_state[likeliest].poorness))
+
+
+def _with_other_states(declared: _Stage, others: Sequence[InOtherState]) -> _Stage:
+    """By Bayes' rule. Distances are in the declared state, unless the others together are the likelier."""
+    posteriors = [declared.posterior, *(each.explanation.posterior for each in others)]
+    posterior, shares = Posterior.mixed(posteriors, [1.0, *(each.explanation.prior for each in others)])
+    if 1 - shares[0] <= WORTH_A_NOTE:
+        return declared._replace(posterior=posterior)
+    likeliest = others[int(shares[1:].argmax())]
+    notes = (*(declared.notes if shares[0] > WORTH_A_NOTE else ()), likeliest.explanation.note)
+    return _Stage(posterior, notes, declared.feeder if shares[0] > 0.5 else likeliest.feeder)
 
 
 def _is_possible(event: Event, feeder: SwitchedFeeder) -> bool:

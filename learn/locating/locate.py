@@ -12,13 +12,14 @@ from ...feeders.reading import BUILT_IN, SUFFIXES
 from ...package.arguments import callback, whole_number
 from ...package.errors import InputError
 from ...simulate.study.checking import name_list
-from ...simulate.study.keys import Study, Switching
+from ...simulate.study.keys import Study
 from ...simulate.study.primary import head_meters
 from ...simulate.study.reader import load_study, make_study
 from ...simulate.study.zones import bus_zones, line_zones, zone_names
 from ..location import RANKS, Location
 from .answer import Answer
 from .finder import FaultFinder
+from .model.switching import with_changes
 from .sources import EventReader, together
 
 SCALARS = (
@@ -94,11 +95,7 @@ def switched(study: Study, opened: Sequence[str] | str, closed: Sequence[str] | 
     opened, closed = name_list(opened, "open"), name_list(closed, "close")
     if not opened and not closed:
         return study
-    usual, changed = study.conditions.switching[0], {name.casefold() for name in opened + closed}
-    still_open, still_closed = (
-        tuple(name for name in names if name.casefold() not in changed) for names in (usual.open, usual.close)
-    )
-    today = Switching("today", still_open + opened, still_closed + closed)
+    today = with_changes(study.conditions.switching[0], opened, closed)
     return replace(study, conditions=replace(study.conditions, switching=(today,)))
 
 

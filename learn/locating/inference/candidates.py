@@ -36,6 +36,7 @@ class Allowance(NamedTuple):
     ct_meter: str | None = None  # this meter's CT ratio
     boundary_pu: float = 0.0  # every grid: the standard deviation of what that does to its voltage in the fault
     supply_meter: str | None = None  # the size and angle of the impedance behind this meter
+    earthing_only: bool = False  # of that impedance, only the zero sequence
     unmodelled: bool = False  # the errors that a line's data leave out
     most_reactance_ohm: float = 0.0  # the fault's own reactance, from 0 to this, in place of the study's
 
@@ -155,7 +156,10 @@ class Parameters:
 
 def _boundary(outlook: Outlook, allowance: Allowance, readings: Readings) -> Injections:
     if meter := allowance.supply_meter:
-        return supply_injection(outlook.ensemble, meter, readings.current_change(meter), outlook.residuals.signals)
+        change_a = readings.current_change(meter)
+        if allowance.earthing_only:
+            change_a = np.full(3, change_a.mean())
+        return supply_injection(outlook.ensemble, meter, change_a, outlook.residuals.signals)
     return outlook.boundary if allowance.boundary_pu else outlook.no_boundary
 
 

@@ -23,6 +23,7 @@ from .wiring import rewirings
 
 # How often each is so, beside 1 for a model and instruments that are as described.
 WRONG_CT_RATIO, WRONG_GRID, WRONG_WIRING = 0.03, 0.2, 0.002
+WRONG_EARTHING = 0.5  # a coil is retuned, a resistor heats, and other feeders' capacitance is seldom in the model
 REACTIVE_FAULT = 0.03  # an arc or a contact has next to no reactance; a fault in a winding, or beyond one, has some
 # Beyond their fork, two faults read like no one fault. So many poorly fitting two-phase earth faults are really two.
 TWO_PLACES_IF_POOR = 0.4
@@ -41,6 +42,10 @@ FALLEN_FACTOR = 20.0  # a conductor that lies on the ground has this many times 
 REACTANCE = (
     "The fault seems to have a reactance of its own, as one inside a transformer or a reactor has, or to be on a line "
     "that the model lacks. The place allows for that."
+)
+EARTHING = (
+    "The neutral's earthing differs from the model's: its resistor or coil, or the capacitance of other feeders. The "
+    "place allows for that."
 )
 TWO_PLACES = (
     "The readings fit two earth faults at different places (a cross-country fault), or one with very unequal "
@@ -62,6 +67,7 @@ class Explanation(NamedTuple):
 class Explained(NamedTuple):
     posterior: Posterior
     notes: tuple[str, ...]
+    poorness: float = 0.0  # of the fit as the study describes it
 
 
 class Explainer:
@@ -77,13 +83,20 @@ class Explainer:
         search = self._search(readings, usual)
         as_described = posterior_of(search, readings, self._resistances)
         as_described = self._with_breaks(as_described, search.outlook, readings, usual)
+        return self._with_rarer(as_described, search, readings, usual)._replace(poorness=as_described.poorness)
+
+    def as_described(self, readings: Readings) -> Posterior:
+        """Of a short circuit, with none of the rarer explanations."""
+        return self._posterior(readings, self._usual_allowance(readings))
+
+    def _with_rarer(self, as_described: Posterior, search: Search, readings: Readings, usual: Allowance) -> Explained:
         if BY_CODE[as_described.fault_type].breaks_line and not as_described.fits_poorly:
             return Explained(as_described, ())
 
         ratio_test = search.ratio_test()
         found = [Explanation(as_described, 1.0, "")]
         found += self._unlisted_faults(as_described, search.outlook, readings, usual)
-        found += self._wrong_ratio_or_supply(as_described, ratio_test, readings, usual)
+        found += self._wrong_ratio_or_supply(as_described, ratio_test, search.outlook, readings, usual)
         # The errors that transmission lines are allowed can hide a wrong supply, so there it is always tried.
         may_free_grids = readings.has_voltage_phasors and not usual.boundary_pu
         if may_free_grids and (_all_fit_poorly(found) or usual.unmodelled):
@@ -126,7 +139,7 @@ class Explainer:
         return found
 
     def _wrong_ratio_or_supply(
-        self, as_described: Posterior, test: RatioTest | None, readings: Readings, usual: Allowance
+        self, as_described: Posterior, test: RatioTest | None, outlook: Outlook, readings: Readings, usual: Allowance
     ) -> list[Explanation]:
         if (
             test is None
@@ -137,7 +150,11 @@ class Explainer:
         found = [self._with_wrong_ratio(readings, usual, test.meter)]
         # To one meter, a wrong ratio and a wrong supply look much alike.
         if len(readings.current_meters) == 1 and not usual.boundary_pu and readings.current_change(test.meter).any():
-            found.append(self._with_wrong_supply(readings, usual._replace(supply_meter=test.meter)))
+            allowance = usual._replace(supply_meter=test.meter)
+            found.append(self._with_wrong_supply(readings, allowance))
+            if not outlook.is_effectively_earthed and len(BY_CODE[as_described.fault_type].phases) == 1:
+                posterior = self._posterior(readings, allowance._replace(earthing_only=True))
+                found.append(Explanation(posterior, WRONG_EARTHING, EARTHING))
         return found
 
     def _unexplained(self, found: list[Explanation], readings: Readings, usual: Allowance) -> Explained:

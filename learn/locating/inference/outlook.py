@@ -33,6 +33,8 @@ STRADDLING = 0.2  # likewise, where a group of them may lie partly behind one me
 REMOTENESS_STEP = 0.15  # in the logarithm of a line's impedance
 NEAR_SHARE = 0.2  # of the supply's impedance: in less line than this, the errors hardly matter
 EFFECTIVELY_EARTHED = 2.0  # the most |Z0 + 2·Z1| / |3·Z1| at the supply, which is X0 = 4·X1
+METERED_SHARE = 0.2  # of a fault's current: a meter that carries less hardly sees it
+MOST_EARTH_RETURN = 3.0  # a line's impedance with an earth return, over that without
 PATTERNS = 4  # random patterns that stand for all the groups' own errors
 
 
@@ -84,8 +86,16 @@ class Outlook:
     def of_forks(self) -> "Outlook":
         """The same, with only the places where the two legs of a cross-country fault may part."""
         other = copy(self)
-        other.kinds, other.trials = forks_of(self.trials, self.operated, self.ensembles.spans.inside, self.kinds)
+        is_wanted = self.ensembles.spans.inside & self._is_metered
+        other.kinds, other.trials = forks_of(self.trials, self.operated, is_wanted, self.kinds)
         return other
+
+    @property
+    def _is_metered(self) -> Mask:
+        """(span,): whether a fault there draws its current through a meter, and not along some other feeder."""
+        is_current = [signal.part is not None for signal in self.residuals.signals]
+        share = abs(self.transfers.fall[0][:, is_current]).max(axis=1, initial=0)
+        return share[self.ensemble.thevenins.nodes[self.ensembles.spans.site]].max(axis=1) > METERED_SHARE
 
     @cached_property
     def nearest_span(self) -> int:
@@ -98,11 +108,20 @@ class Outlook:
         return bool(operated.earth_loop_ohm[nearest] < EFFECTIVELY_EARTHED * operated.phase_loop_ohm[nearest])
 
     @cached_property
+    def line_ohm(self) -> Real:
+        """(span,): about that of one phase with its earth return, from the supply.
+
+        It is bounded by that without, since two networks that are not earthed differ far more in their capacitance.
+        """
+        operated, nearest = self.operated, self.nearest_span
+        without_earth_ohm = abs(operated.phase_loop_ohm - operated.phase_loop_ohm[nearest])
+        return np.minimum(abs(operated.own_ohm - operated.own_ohm[nearest]), MOST_EARTH_RETURN * without_earth_ohm)
+
+    @cached_property
     def remoteness(self) -> Index:
         """(span,): equal for the study's spans that have about the same impedance between them and the supply."""
         operated, nearest, inside = self.operated, self.nearest_span, self.ensembles.spans.inside
-        line_ohm = abs(operated.own_ohm - operated.own_ohm[nearest])
-        steps = np.log1p(line_ohm / (NEAR_SHARE * operated.phase_loop_ohm[nearest])) / REMOTENESS_STEP
+        steps = np.log1p(self.line_ohm / (NEAR_SHARE * operated.phase_loop_ohm[nearest])) / REMOTENESS_STEP
         return np.where(inside, steps.astype(int), -1 - np.arange(len(inside)))
 
     @cached_property

@@ -38,21 +38,21 @@ def trials_of(operated: Operated, ensembles: Ensembles, kinds: FaultKinds, other
     return Trials(possible, weight, (np.array(span, int), np.array(kind, int)))
 
 
-def forks_of(trials: Trials, operated: Operated, inside: Mask, kinds: FaultKinds) -> tuple[FaultKinds, Trials]:
+def forks_of(trials: Trials, operated: Operated, is_wanted: Mask, kinds: FaultKinds) -> tuple[FaultKinds, Trials]:
     """The two-phase earth faults alone, each on a few spans that share the prior of all those that it could be on.
 
     Each comes once for each of LEG_RESISTANCE_DEVIATIONS, in that order, and those share its prior too.
     """
     repeats = len(LEG_RESISTANCE_DEVIATIONS)
     rows = np.flatnonzero(kinds.has_earth_leg).repeat(repeats)
-    possible, weight = np.zeros((len(inside), len(rows)), bool), np.zeros(len(rows))
+    possible, weight = np.zeros((len(is_wanted), len(rows)), bool), np.zeros(len(rows))
     by_distance = np.argsort(operated.phase_loop_ohm)
     for column, row in enumerate(rows):
-        own = by_distance[(trials.possible[:, row] & inside)[by_distance]]
+        own = by_distance[(trials.possible[:, row] & is_wanted)[by_distance]]
         if len(own):
             nearer = trials.weight[own].cumsum()
             possible[own[np.searchsorted(nearer, nearer[-1] * np.array(FORK_QUANTILES))], column] = True
             weight[column] = kinds.weight[kinds.code == kinds.code[row]].sum() * nearer[-1] / possible[:, column].sum()
     forked = FaultKinds(kinds.code[rows], np.zeros(len(rows), bool), kinds.needs[rows], weight / repeats)
     span, kind = np.nonzero(possible)
-    return forked, Trials(possible, np.ones(len(inside)), (span, kind))
+    return forked, Trials(possible, np.ones(len(is_wanted)), (span, kind))

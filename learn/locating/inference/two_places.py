@@ -71,8 +71,8 @@ class TwoPlaceParameters(Parameters):
 
     def __init__(self, outlook: Outlook, allowance: Allowance, readings: Readings) -> None:
         super().__init__(outlook, allowance, readings)
-        spans, z_ohm = outlook.ensembles.spans, outlook.operated.own_ohm
-        typical_ohm = np.average(abs(z_ohm - z_ohm[outlook.nearest_span]), weights=spans.weight * spans.inside)
+        spans = outlook.ensembles.spans
+        typical_ohm = np.average(outlook.line_ohm, weights=spans.weight * spans.inside)
         self._way_ohm = WAY_SHARE * typical_ohm * np.exp(1j * WAY_ANGLE_RAD)
 
     def loop_ohm(self, candidates: Candidates) -> Real:

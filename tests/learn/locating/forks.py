@@ -58,5 +58,12 @@ def held(found, truth):
     )
 
 
+def in_set(found, truth):
+    """(fault,): whether each is on one of the fewest lines that hold 90% of the probability."""
+    likelier = np.cumsum(found.line_probability, axis=1) - found.line_probability
+    is_in = likelier < 0.9 * found.line_probability.sum(axis=1, keepdims=True)
+    return (is_in & (found.lines == truth.line[:, None])).any(axis=1)
+
+
 def noted(found, words):
     return np.array([any(words in note for note in notes) for notes in found.notes])

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from learn.forked import FEEDER
 from learn.locating.forks import HEAD, INDICATORS, LINES, SERVICES, SOUTH, changed, faults, held, measured, study
 from validation.as_built import faults_on_net, faults_on_script, table_of
-from validation.cigre import cigre_mv
 
 from faultsweep import InputError
 from faultsweep.feeders import dg66
@@ -111,15 +110,6 @@ def test_a_feeder_with_generators():
     found = locate(make_study("dg66", meters=[meter]), measured(truth), ranks=50)
     in_set = np.cumsum(found.line_probability, axis=1) - found.line_probability < 0.9
     assert (in_set & (found.lines == truth.line[:, None])).any(axis=1).mean() >= 0.85
-
-
-def test_an_earth_fault_on_an_unearthed_network():
-    """It draws next to nothing, so branches that are equally far out differ by the drop of their own loads."""
-    net = cigre_mv("Dy")
-    truth = faults_on_net(net, ["L0"], 100, (0.1, 10), lines=[f"L{k}" for k in range(10)], types=("AG", "BG", "CG"))
-    found = locate(make_study(net, meters=["L0"]), measured(truth), ranks=15)
-    in_set = np.cumsum(found.line_probability, axis=1) - found.line_probability < 0.9
-    assert (in_set & (found.lines == truth.line[:, None])).any(axis=1).mean() >= 0.9
 
 
 def test_a_study_of_buses_ranks_buses():

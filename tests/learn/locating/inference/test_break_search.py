@@ -70,8 +70,7 @@ def test_a_source_side_on_the_ground_is_named_where_it_draws_little():
 def test_a_source_side_on_the_ground_is_allowed_for_where_an_earth_fault_fits_too():
     truth = faults_on_net(rural75(), ["1-2"], 120, (40, 200), seed=3, types=SOURCE_SIDE, real=RealFault())
     found = locate("rural75", forks.measured(truth), ranks=75)
-    in_set = np.cumsum(found.line_probability, axis=1) - found.line_probability < 0.9
-    assert (in_set & (found.lines == truth.line[:, None])).any(axis=1).mean() > 0.8
+    assert forks.in_set(found, truth).mean() > 0.8
 
 
 @pytest.mark.parametrize("reported", ["BO", "b-o"])
