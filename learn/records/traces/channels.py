@@ -126,6 +126,7 @@ def _candidates(record: Record) -> Iterator[tuple[int, tuple[int, ...], Wiring]]
     stated = [tuple(marks) for marks in (*LETTERS, *NUMBERED[:2], ("an", "bn", "cn"))]
     # Numbers say little unless the name says what is numbered: CH12 and CH23 are no pair.
     symbols = [name if re.search(r"(?<![a-z])[iuv]", name) or quantity_by_name(name) else "" for name in names]
+    in_units = [name if each.quantity != "unknown" else "" for name, each in zip(names, record.channels, strict=True)]
     ways: list[tuple[int, Wiring, Iterable[tuple[int, ...]]]] = [
         (1, "lines", phase_groups(names, BETWEEN_LINES[:2])),
         (1, "lines", (run for run in runs if _at(phases, run) in BETWEEN_LINES)),
@@ -135,6 +136,7 @@ def _candidates(record: Record) -> Iterator[tuple[int, tuple[int, ...], Wiring]]
         (4, "lines", phase_groups(symbols, [*OPEN_DELTA[:2], *OPEN_DELTA_TO_B])),
         (2, "two", phase_groups(names, ["ac", "rt", ("l1", "l3")])),
         (3, "phases", phase_groups(symbols, NUMBERED[1:])),
+        (3, "phases", phase_groups(in_units, NUMBERED[1:])),
         (4, "lines", phase_groups(symbols, OPEN_DELTA[2:])),
         (4, "two", phase_groups(symbols, [("i1", "i3")])),
         (5, "phases", (run for run in runs if not _has_residual(_at(names, run)))),

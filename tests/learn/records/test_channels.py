@@ -46,6 +46,11 @@ def test_names_outrank_the_order_in_the_file():
     assert diagnose(shuffled).fault_type == "CG"
 
 
+def test_numbered_channels_are_sorted_by_their_units():
+    interleaved = with_channels(["E1", "A1", "E2", "A2", "E3", "A3"], FAULT.values[[0, 3, 1, 4, 2, 5]], "vivivi")
+    assert diagnose(interleaved).current_channels == ("A1", "A2", "A3")
+
+
 def test_the_most_disturbed_circuit_is_taken_with_its_own_voltages():
     quiet, unused = 3 * record().values, np.full_like(FAULT.values[:3], 75e3)
     names = [
