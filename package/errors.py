@@ -19,10 +19,10 @@ def first_few(names: Iterable[object], most: int = 5) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence naming the known word nearest to `name`, or else the first known ones."""
+def suggestion(name: str, known: Iterable[str], listing: str = "Expected one of") -> str:
+    """A sentence naming the known word nearest to `name`, or else the first known ones, after the words `listing`."""
     by_folded = {word.casefold(): word for word in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     if nearest:
         return f'Did you mean "{by_folded[nearest[0]]}"?'
-    return f"Expected one of {first_few(by_folded.values(), 12)}." if by_folded else "There are none to choose from."
+    return f"{listing} {first_few(by_folded.values(), 12)}." if by_folded else "There are none to choose from."

@@ -63,7 +63,8 @@ def find_column(headers: Iterable[Any], name: str, source: object) -> Any:
     if len(found) > 1:
         raise InputError(f'{source}: the columns {first_few(found)} could each be "{name}". Rename all but one.')
     if not found:
-        raise InputError(f'{source}: there is no column "{name}". {suggestion(name, map(str, headers))}')
+        hint = suggestion(name, map(str, headers), "Its columns are")
+        raise InputError(f'{source}: there is no column "{name}". {hint}')
     return found[0]
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultsweep.formats.tables.reading import read_table
+from faultsweep.formats.tables.reading import find_column, read_table
 from faultsweep.formats.tables.writing import safe_cell, write_csv
 from faultsweep.package.errors import InputError
 
@@ -111,6 +111,11 @@ def test_written_text_is_no_formula(tmp_path):
         write_csv(pd.DataFrame(), path)
     with pytest.raises(InputError, match=r"would not open as \.xlsx"):
         write_csv(pd.DataFrame(), path.with_suffix(".XLSX"))
+
+
+def test_a_missing_column_is_named_beside_those_that_there_are():
+    with pytest.raises(InputError, match=r'no column "zone"\. Its columns are "bus", "kV"'):
+        find_column(["bus", "kV"], "zone", "zones.csv")
 
 
 def workbook(tmp_path, **sheets):
