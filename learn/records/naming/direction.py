@@ -23,6 +23,10 @@ LOAD_ANGLES_DEG = (-70, 120)  # of the impedance ahead of it: a feeder's load, w
 INFEED_ANGLES_DEG = (-15, 120)  # the same where it feeds a heavy current, as only a source does
 FAULT_ANGLES_DEG = (-20, 110)  # by which a fault's current lags the voltage that was there before
 CHARGING_ANGLES_DEG = (30, 95)  # of a healthy feeder's admittance to earth
+CHARGING_OR_COIL_ANGLES_DEG = (30, 120)  # the faulted feeder's is much the same, with a Petersen coil behind the meter
+VT_MISMATCH = 0.015  # of the neutral's shift, which unequal VTs show as a negative sequence
+LOAD_NEGATIVE_SEQUENCE = 2.0  # a load's admittance in that sequence over its own, where a fifth of it is motors
+COMPENSATED_SHARE = 0.03  # the negative sequence over the zero: even a tuned coil leaves the fault more current
 UNBALANCED = 0.3  # the negative sequence's change over the positive's: 1 in a fault of one or two phases
 FAULT_CURRENT_SHARE = 0.2  # the negative sequence over the zero: a healthy feeder's charging current has next to none
 SWELL_PU = 1.2  # of the faulted phase, whose voltage only a capacitive source can raise
@@ -34,6 +38,8 @@ LEAST_CHANGE = 0.002  # of the quantity before
 def direction(measurement: Measurement) -> Direction | None:
     """By the phasors, or by the first instants where a saturated CT or a short fault leaves those in doubt."""
     by_phasors = _by_phasors(measurement.pre, measurement.during, measurement.errors)
+    if by_phasors is None and shifts_neutral(measurement.pre[V], measurement.during[V]):
+        return _by_residual_energy(measurement)
     if by_phasors and not measurement.saturated:
         return by_phasors
     return _by_energy(measurement) or by_phasors
@@ -45,20 +51,48 @@ def _by_energy(measurement: Measurement) -> Direction | None:
     That holds in any passive network and behind any linear filter, and a CT is still sound in the first quarter cycle.
     """
     trace = measurement.trace
+    changes = _first_changes(measurement, trace.per_cycle // 4 + trace.ramp // 2)
+    if changes is None:
+        return None
+    quiet, early = changes
+    stands_out = norms(early).mean(axis=1) > SIGNIFICANT * norms(quiet).mean(axis=1)
+    heavy = np.abs(early[I]).max() > np.abs(measurement.pre[I]).max()
+    return _by_sign((early[V] * early[I]).sum(axis=0)) if stands_out.all() and heavy else None
+
+
+def _by_residual_energy(measurement: Measurement) -> Direction | None:
+    """The same in the zero sequence alone, summed from the inception to each instant of most of a cycle.
+
+    Once a Petersen coil's current has built up, the faulted feeder's residual current leads much as a healthy one's
+    does. But a healthy feeder can only have taken in energy since the inception, and the faulted one only given it out.
+    """
+    changes = _first_changes(measurement, 3 * measurement.trace.per_cycle // 4)
+    if changes is None:
+        return None
+    quiet, early = changes
+    residual_a = early[I].sum(axis=0)
+    stands_out = np.abs(residual_a).mean() > SIGNIFICANT * np.abs(quiet[I].sum(axis=0)).mean()
+    return _by_sign(np.cumsum(early[V].sum(axis=0) * residual_a)) if stands_out else None
+
+
+def _first_changes(measurement: Measurement, samples_after: int) -> tuple[Real, Real] | None:
+    """(6, sample): the waves less those of a cycle earlier, just before the inception and then from it."""
+    trace = measurement.trace
     cycle = trace.per_cycle
     start = trace.sample(measurement.span.start_s)
     first = start - cycle // 8
     if not measurement.before_s or start - trace.sample(measurement.before_s[1]) > cycle or first < 5 * cycle // 4:
         return None
-    samples = np.arange(first - cycle // 4, min(start + cycle // 4 + trace.ramp // 2, trace.length))
+    samples = np.arange(first - cycle // 4, min(start + samples_after, trace.length))
     change = trace.waves[:, samples] - trace.waves[:, samples - cycle]
-    quiet, early = change[:, samples < first], change[:, samples >= first]
-    stands_out = norms(early).mean(axis=1) > SIGNIFICANT * norms(quiet).mean(axis=1)
-    heavy = np.abs(early[I]).max() > np.abs(measurement.pre[I]).max()
-    power_w = (early[V] * early[I]).sum(axis=0)
-    if not (stands_out.all() and heavy) or abs(power_w.sum()) <= ONE_WAY * np.abs(power_w).sum():
+    return change[:, samples < first], change[:, samples >= first]
+
+
+def _by_sign(flows: Real) -> Direction | None:
+    """Of power or energy into the circuit ahead, at each sample."""
+    if abs(flows.sum()) <= ONE_WAY * np.abs(flows).sum():
         return None
-    return "forward" if power_w.sum() < 0 else "reverse"
+    return "forward" if flows.sum() < 0 else "reverse"
 
 
 def _by_phasors(pre: Complex, during: Complex, errors: Real) -> Direction | None:
@@ -72,11 +106,8 @@ def _by_phasors(pre: Complex, during: Complex, errors: Real) -> Direction | None
     i_shows = np.abs(i_change) > max(SIGNIFICANT * np.linalg.norm(errors[I]) / 3, LEAST_CHANGE * np.abs(pre[I]).max())
 
     if shifts_neutral(pre[V], during[V]):
-        if not i_shows[ZERO]:
-            return None
-        fault_current = i_shows[NEGATIVE] and abs(i_change[NEGATIVE]) > FAULT_CURRENT_SHARE * abs(i_change[ZERO])
-        charging = _within(i_change[ZERO] / v_change[ZERO], CHARGING_ANGLES_DEG)
-        return "reverse" if charging and not fault_current else "forward"
+        load_s = np.abs(pre[I]).max() / np.abs(healthy).max()
+        return _of_neutral_shift(v_change * v_shows, i_change * i_shows, load_s)
 
     faulted = np.abs(during[I] - pre[I]).argmax()
     heavy = np.abs(during[I] - pre[I]).max() > np.abs(pre[I]).max()
@@ -91,11 +122,8 @@ def _by_phasors(pre: Complex, during: Complex, errors: Real) -> Direction | None
     for each in (sequence, ZERO):
         if not (v_shows[each] and i_shows[each]) or (each == ZERO and not heavy):
             continue
-        impedance = v_change[each] / i_change[each]
-        if _within(-impedance, SOURCE_ANGLES_DEG):
-            return "forward"
-        if _within(impedance, INFEED_ANGLES_DEG if heavy else LOAD_ANGLES_DEG):
-            return "reverse"
+        if found := _by_impedance(v_change[each] / i_change[each], INFEED_ANGLES_DEG if heavy else LOAD_ANGLES_DEG):
+            return found
     if not heavy:
         return None
     # A stiff source's voltage does not change; but a heavy current can be compared with the voltage before.
@@ -103,6 +131,33 @@ def _by_phasors(pre: Complex, during: Complex, errors: Real) -> Direction | None
     if _within(loop, FAULT_ANGLES_DEG):
         return "forward"
     return "reverse" if _within(-loop, FAULT_ANGLES_DEG) else None
+
+
+def _of_neutral_shift(v_change: Complex, i_change: Complex, load_s: float) -> Direction | None:
+    """An earth fault on a network that is not solidly earthed. Changes that do not show are given as 0.
+
+    The fault's own current is a third negative sequence, of which a healthy feeder's charging current has little.
+    """
+    v_zero, _, v_negative = v_change
+    i_zero, _, i_negative = i_change
+    unbalances_the_bus = abs(v_negative) > VT_MISMATCH * abs(v_zero)  # as through an earthing resistor
+    if unbalances_the_bus and i_negative and (found := _by_impedance(v_negative / i_negative, LOAD_ANGLES_DEG)):
+        return found
+    if not (i_zero and v_zero):
+        return None
+    from_load_a = LOAD_NEGATIVE_SEQUENCE * load_s * max(abs(v_negative), LEAST_CHANGE * abs(v_zero))
+    fault_share = abs(i_negative / i_zero) if abs(i_negative) > from_load_a else 0.0
+    admittance = i_zero / v_zero
+    if fault_share > FAULT_CURRENT_SHARE or not _within(admittance, CHARGING_OR_COIL_ANGLES_DEG):
+        return "forward"
+    return "reverse" if fault_share < COMPENSATED_SHARE and _within(admittance, CHARGING_ANGLES_DEG) else None
+
+
+def _by_impedance(impedance: complex, ahead_angles_deg: tuple[float, float]) -> Direction | None:
+    """From ΔV/ΔI in one sequence, given the angles that the impedance ahead of the meter may have."""
+    if _within(-impedance, SOURCE_ANGLES_DEG):
+        return "forward"
+    return "reverse" if _within(impedance, ahead_angles_deg) else None
 
 
 def _within(value: complex, angles_deg: tuple[float, float]) -> bool:

@@ -7,7 +7,7 @@ from ....package.symmetrical import BALANCED, between_lines, sequences
 
 # Voltages count as healthy within these shares of their positive sequence.
 HEALTHY_NEGATIVE_SEQUENCE = 0.15
-HEALTHY_ZERO_SEQUENCE = 0.3  # wider, since the neutral of an unearthed network stands off earth
+HEALTHY_ZERO_SEQUENCE = 0.6  # the neutral of an unearthed network stands well off earth, if it has two-wire laterals
 HEALTHY_LEVEL = 0.7  # of the highest line voltage in the disturbance: lower, and the bus was dead or faulted
 
 NEUTRAL_SHIFT = 0.1  # of the phase voltage: the lowest usual setting of a residual overvoltage relay

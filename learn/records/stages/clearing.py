@@ -9,6 +9,7 @@ from ....package.symmetrical import between_lines
 from ..estimation.fitting import fit_steady
 from ..traces.trace import CURRENT, VOLTAGE, I, Trace, V
 from .evidence import CLEARED_SHARE, SAG, SLIGHT_SAG, Evidence
+from .ring_down import ring_down
 
 FAULT_CURRENT = 0.15  # of the load: the least rise by which a fault is followed
 VOLTAGE_RECOVERED = 0.4  # of the first change in the voltage
@@ -36,11 +37,30 @@ def clearing(evidence: Evidence, load_a: Real, within_cycles: float = np.inf) ->
         within_cycles: how far to look.
     """
     trace = evidence.disturbance.trace
+    end = _end_of_changes(evidence, load_a, within_cycles)
+    last = min(evidence.disturbance.start + within_cycles * trace.per_cycle, end.sample if end else trace.length)
+    ringing = ring_down(evidence, int(last))
+    if ringing is None:
+        return end
+    gone_out = Clearing(ringing.sample, VOLTAGE, ringing.peak_v)
+    if not ringing.moved_line_voltages:
+        return gone_out
+    return _end_of_changes(evidence, load_a, within_cycles, without_zero_sequence=True) or gone_out
+
+
+def _end_of_changes(
+    evidence: Evidence, load_a: Real, within_cycles: float, without_zero_sequence: bool = False
+) -> Clearing | None:
+    """When the currents and voltages are back as they were, or the faulted pole is open."""
+    trace = evidence.disturbance.trace
     start = evidence.disturbance.start
     cycles = min(LOOK_AHEAD_CYCLES, within_cycles)
     while True:
         stop = start + int(cycles * trace.per_cycle)
-        found = _first_window_after(evidence, load_a, trace.phasors[:, start:stop])
+        phasors = trace.phasors[:, start:stop]
+        if without_zero_sequence:
+            phasors = np.vstack([phasors[rows] - phasors[rows].mean(axis=0) for rows in (V, I)])
+        found = _first_window_after(evidence, load_a, phasors)
         if found:
             return _exact_end(evidence, start + found[0], found[1])
         if stop >= trace.phasors.shape[1] or cycles >= within_cycles:

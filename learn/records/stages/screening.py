@@ -22,6 +22,7 @@ class Cause(Enum):
     BROKEN_CONDUCTOR = "a conductor is open, by a break, a blown fuse or a single pole"
     RUNNING_DOWN = "the voltage ran down after the supply was lost"
     RINGING = "the voltage swung with no current flowing"
+    NEUTRAL_RINGING = "the neutral's voltage rang down"
     FAILED_VT = "a voltage input failed, while the currents went on as before"
     INRUSH = "transformer inrush"
     CLOSED = "a breaker closed"
@@ -37,7 +38,16 @@ class Cause(Enum):
 
 def other_cause(evidence: Evidence) -> Cause | None:
     """Why this is no fault on any network; None if it may be one."""
-    for test in (_broken_conductor, _opening, _voltage_alone, _inrush, _closing, _transient, _gradual):
+    for test in (
+        _broken_conductor,
+        _opening,
+        _neutral_ringing,
+        _voltage_alone,
+        _inrush,
+        _closing,
+        _transient,
+        _gradual,
+    ):
         if cause := test(evidence):
             return cause
     return None
@@ -121,6 +131,26 @@ def _voltage_alone(evidence: Evidence) -> Cause | None:
     return None
 
 
+NEUTRAL_RINGS = 0.02  # of the phase voltage: with less, it disturbs nothing
+UNMOVED_VOLTAGE = 0.005
+
+
+def _neutral_ringing(evidence: Evidence) -> Cause | None:
+    """Once an earth fault is out, a Petersen coil rings with the lines' capacitance. That lowers each phase in turn."""
+    disturbance = evidence.disturbance
+    trace = disturbance.trace
+    if disturbance.start < trace.per_cycle or not evidence.has_voltage:
+        return None
+    just_before = np.abs(sequences(trace.phasors[V, disturbance.start - trace.per_cycle]))
+    first = np.abs(sequences(evidence.first[V]))
+    zero_v = max(just_before[0], abs(sequences(evidence.pre[V])[0]))
+    positive_v = just_before[1]
+    line_voltages_hold = np.abs(first - just_before)[1:].max() < UNMOVED_VOLTAGE * positive_v
+    is_displaced = zero_v > NEUTRAL_RINGS * positive_v
+    has_fallen = first[0] < zero_v and evidence.rise(evidence.first) < HEAVY_RISE
+    return Cause.NEUTRAL_RINGING if is_displaced and has_fallen and line_voltages_hold else None
+
+
 LIKELY = 0.5
 
 
@@ -160,8 +190,9 @@ def _closing(evidence: Evidence) -> Cause | None:
     stays = after_a.max() >= STAYS_CLOSED * np.abs(evidence.second[I]).max()
     if not (was_idle and was_open and balanced and stays) or evidence.sag(settled) > DEEP_SAG:
         return None
-    all_grew = before_a.max() < OTHER_POLES_LOADED * after_a.min()
-    return None if (all_grew and _was_supplying(evidence)) or _closed_onto_three_phase_fault(evidence) else Cause.CLOSED
+    if evidence.rise(settled) > HEAVY_RISE and _was_supplying(evidence):
+        return None
+    return None if _closed_onto_three_phase_fault(evidence) else Cause.CLOSED
 
 
 def _last_pole_closed(evidence: Evidence) -> bool:

@@ -6,7 +6,6 @@ A threshold that names no source was set on simulated switching and faults, and 
 import numpy as np
 
 from ....package.symmetrical import unbalance
-from ..naming.voltages import shifts_neutral
 from ..traces.trace import CURRENT, I, V
 from .evidence import HEAVY_RISE, SAG, SLIGHT_SAG, Evidence
 from .inrush import is_standing_inrush
@@ -25,7 +24,7 @@ def too_slight(evidence: Evidence) -> bool:
     """Without a model of the network, this cannot be told from a change of load."""
     sag = evidence.sag(evidence.first)
     rise = evidence.rise(evidence.first)
-    if rise > UNBALANCED_RISE or shifts_neutral(evidence.pre[V], evidence.first[V]):
+    if rise > UNBALANCED_RISE:
         return False
     if evidence.has_voltage and not evidence.was_healthy:  # the sag was there already
         return True

@@ -71,12 +71,20 @@ def at_a_strong_bus(currents):
 
 
 @pytest.mark.parametrize("lag_rad", [0.1, 1.2])
-@pytest.mark.parametrize("load", [0.03, 0.15, 1, np.array([0.6, 0.01, 0.5])])
+@pytest.mark.parametrize("load", [0.03, 0.15, 1])
 @pytest.mark.parametrize("is_cleared", [True, False])
 def test_a_three_phase_fault_far_from_a_strong_bus_at_any_load(lag_rad, load, is_cleared):
     stages = [(0.1, at_a_strong_bus(1500 * np.exp(-1j * lag_rad) * BALANCED)), (0.2, OPEN)]
     found = diagnose(record(*stages[: 1 + is_cleared], first=at_a_strong_bus(load * LOAD), decay_s=0.005))
     assert (found.fault_type, found.fault_current_a) == ("ABC", pytest.approx(1500, rel=0.01))
+
+
+@pytest.mark.parametrize("fault_type", ["ABC", "CAG"])
+def test_a_fault_at_a_strong_bus_of_which_one_phase_was_idle(fault_type):
+    load_a = LOAD * [0.3, 0.3, 0.003]
+    fault_a = 600 * BALANCED * [phase in fault_type for phase in "ABC"]
+    made = record((0.1, at_a_strong_bus(load_a + fault_a)), first=at_a_strong_bus(load_a), decay_s=0.001)
+    assert diagnose(made).fault_type == fault_type
 
 
 def test_closing_onto_a_three_phase_fault_far_from_a_strong_bus():
