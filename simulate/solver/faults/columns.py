@@ -12,7 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ....package.arrays import Complex, Index, Mask
-from ..network.assembly import Assembled, Assembly, add_currents, clear, fill_lu, fill_y, new_assembled, solve
+from ..network.assembly import (
+    Assembled,
+    Assembly,
+    add_currents,
+    clear,
+    fill_lu,
+    fill_upper,
+    fill_y,
+    new_assembled,
+    solve,
+)
 from ..network.network import Network
 from ..network.terms import Terms
 from ..numerics.compiling import inlined, kernel, subroutine
@@ -100,6 +110,7 @@ def _solve_groups(
 
         _mark_needed(wanted.nodes, cases, work)
         paths = work.paths[: list_paths(assembly.pattern, work.is_needed, work.paths)]
+        fill_upper(assembly, paths, assembled)
         for first in range(0, len(wanted.columns), COLUMNS_AT_ONCE):
             columns = wanted.columns[first : first + COLUMNS_AT_ONCE]
             for k, column in enumerate(columns):

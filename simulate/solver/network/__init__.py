@@ -6,9 +6,9 @@ network.py joins the steps, for a batch of conditions (operating.py):
     what is earthed    neutrals.py
     the matrix Y       stamp_table.py and terms.py lay it out; nodal.py numbers it; earthing.py makes it regular;
                        admittance.py gives its values, and impedance_errors.py their errors; assembly.py makes it for
-                       a SIMD vector of conditions
-    the load flow      loadflow.py and iteration.py, with flow_arrays.py, load_model.py and sources.py; prefault.py
-                       holds the result
+                       a SIMD vector of conditions, and factorises it in the two stages of stages.py
+    the load flow      loadflow.py and iteration.py, with flow_arrays.py, flow_factors.py, anderson.py, load_model.py
+                       and sources.py; prefault.py holds the result
     taps and banks     controls.py, with regulator.py, capacitor_bank.py, sensing.py and control_queue.py
     where faults fall  places.py
     what they meet     thevenin.py

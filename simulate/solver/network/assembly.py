@@ -12,16 +12,17 @@ import numpy as np
 from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics import sparse
 from ..numerics.arithmetic import scaled
-from ..numerics.compiling import for_simd, inlined, kernel, subroutine
-from ..numerics.elementwise import any_of, is_uniform
+from ..numerics.compiling import for_simd, kernel, pasted, subroutine
+from ..numerics.elementwise import any_of
+from ..numerics.paths import eliminate_nodes, mirror_nodes
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_rows import Grouping, Rows, read, write
-from ..numerics.sparse import Pattern, eliminate, slots_read
+from ..numerics.sparse import Pattern
 from . import admittance, terms
 from .admittance import MatrixErrors, fill_admittances_with_errors
 from .nodal import NodalMatrix
-from .stamp_table import FIRST_SETTING, BranchMatrices
-from .terms import Terms
+from .stages import Stages
+from .stamp_table import COLUMNS_A_SETTING, FIRST_SETTING, BranchMatrices
 
 fill_admittances = for_simd(admittance.fill_admittances)
 fill_multiplied = for_simd(admittance.fill_multiplied)
@@ -39,8 +40,7 @@ class Assembly(NamedTuple):
     multiplier_index: Index  # as in `StampTable`
     branch_entries: Index
     setting_entries: Index  # as in `NodalMatrix`
-    fixed_terms: Terms  # their rows are slots of Y
-    varying_terms: Terms
+    stages: Stages
     shares_fixed: bool  # the sum of the fixed terms is the same in every condition
     s: Complex  # (batch, 1): jω, in rad/s
     errors: MatrixErrors  # with no rows, if there are none
@@ -70,7 +70,12 @@ class Assembled(NamedTuple):
 
 
 def new_assembly(
-    nodal: NodalMatrix, frequency_hz: Real, errors: MatrixErrors | None, multipliers: Real, branch_y: Complex
+    nodal: NodalMatrix,
+    stages: Stages,
+    frequency_hz: Real,
+    errors: MatrixErrors | None,
+    multipliers: Real,
+    branch_y: Complex,
 ) -> Assembly:
     """`errors`, `multipliers` and `branch_y` have a row for each of `frequency_hz`."""
     stamps = nodal.stamps
@@ -82,8 +87,7 @@ def new_assembly(
         multiplier_index=stamps.multiplier_index,
         branch_entries=stamps.branch_entries,
         setting_entries=nodal.setting_entries,
-        fixed_terms=nodal.fixed_and_varying[0],
-        varying_terms=nodal.fixed_and_varying[1],
+        stages=stages,
         shares_fixed=errors is None and bool((of_fixed == of_fixed[:1]).all()),
         s=2j * np.pi * np.array(frequency_hz, float)[:, None],
         errors=errors or MatrixErrors(np.zeros(0, int), *np.zeros((4, 0, 0))),
@@ -99,7 +103,7 @@ def new_assembled(assembly: Assembly, grouping: Grouping) -> Assembled:
         y=grouping.complex_empty(1, len(assembly.multiplier_index)),
         lu=grouping.complex_empty(1, assembly.pattern.slots),
         before_settings=grouping.complex_empty(len(assembly.setting_entries)),
-        fixed_sum=np.empty((1, assembly.pattern.slots), complex),
+        fixed_sum=np.empty((1, assembly.stages.slot_count), complex),
         its_row=grouping.groups(np.zeros(1, int)),
         has_fixed_sum=np.zeros(1, bool),
     )
@@ -121,7 +125,7 @@ def _store_y(assembly: Assembly, groups: SimdArray, workspace: Assembled, y: Com
         write_all(y, rows, assembled.y[0])
 
 
-@subroutine
+@pasted
 def fill_y(assembly: Assembly, rows: Rows, assembled: Assembled) -> None:
     """Fill `assembled.y`, for these rows of the batch."""
     fill_network_y(assembly, rows, assembled)
@@ -129,21 +133,12 @@ def fill_y(assembly: Assembly, rows: Rows, assembled: Assembled) -> None:
         assembled.y[0, assembly.branch_entries[branch]] = read(assembly.branch_y, rows, branch)
 
 
-@inlined
-def holds_network(assembly: Assembly, rows: Rows, assembled: Assembled) -> bool:
-    """Whether `fill_network_y` would change nothing, since the last group had the same network."""
-    is_same = assembled.has_fixed_sum[0]
-    for column in range(FIRST_SETTING, assembly.multipliers.shape[1]):
+@pasted
+def holds_settings(assembly: Assembly, rows: Rows, assembled: Assembled) -> bool:
+    """Whether these rows have the taps and capacitor steps of the last group."""
+    is_same = True
+    for column in range(FIRST_SETTING, assembly.multipliers.shape[1], COLUMNS_A_SETTING):
         is_same &= not any_of(read(assembly.multipliers, rows, column) != assembled.multipliers[0, column])
-    return is_same
-
-
-@inlined
-def has_one_network(assembled: Assembled) -> bool:
-    """Whether every condition of the group has the same y, but for the devices."""
-    is_same = assembled.has_fixed_sum[0]
-    for column in range(FIRST_SETTING, assembled.multipliers.shape[1]):
-        is_same &= is_uniform(assembled.multipliers[0, column])
     return is_same
 
 
@@ -166,21 +161,44 @@ def fill_network_y(assembly: Assembly, rows: Rows, assembled: Assembled) -> None
         y[0, entry] = scaled(assembled.before_settings[k], multipliers[0, assembly.multiplier_index[entry]])
 
 
-@subroutine
+@pasted
 def fill_lu(assembly: Assembly, assembled: Assembled) -> None:
-    """Sum Y from `assembled.y`, and leave its factors in `assembled.lu`."""
-    lu = assembled.lu[0]
+    """Sum Y from `assembled.y`, and leave its factors in `assembled.lu`. A symmetric Y gets no U: see `fill_upper`."""
+    eliminate_early(assembly, assembled)
+    eliminate_late(assembly, assembled)
+
+
+@subroutine
+def eliminate_early(assembly: Assembly, assembled: Assembled) -> None:
+    """The first stage of `fill_lu` (stages.py)."""
+    stages, lu = assembly.stages, assembled.lu[0]
     if assembled.has_fixed_sum[0]:
-        for slot in range(slots_read(assembly.pattern, assembly.is_symmetric)):
+        for slot in range(stages.slot_count):
             lu[slot] = assembled.fixed_sum[0, slot]
     else:
-        clear(lu)
-        add_terms(assembly.fixed_terms, assembled.y, assembled.lu)
+        clear(lu[: stages.slot_count])
+        lu[-1] = 0.0
+        add_terms(stages.fixed_terms, assembled.y, assembled.lu)
         if assembly.shares_fixed:
             write_all(assembled.fixed_sum, assembled.its_row[0], lu)
             assembled.has_fixed_sum[0] = True
-    add_terms(assembly.varying_terms, assembled.y, assembled.lu)
-    eliminate(assembly.pattern, lu, assembly.is_symmetric)
+    add_terms(stages.device_terms, assembled.y, assembled.lu)
+    eliminate_nodes(assembly.pattern, lu, stages.early_nodes, stages.first_pairs, assembly.is_symmetric)
+
+
+@pasted
+def eliminate_late(assembly: Assembly, assembled: Assembled) -> None:
+    """The second stage."""
+    stages = assembly.stages
+    add_terms(stages.setting_terms, assembled.y, assembled.lu)
+    eliminate_nodes(assembly.pattern, assembled.lu[0], stages.late_nodes, stages.first_pairs, assembly.is_symmetric)
+
+
+@pasted
+def fill_upper(assembly: Assembly, nodes: Index, assembled: Assembled) -> None:
+    """Fill the rows of U that `fill_lu` has left out, for these nodes."""
+    if assembly.is_symmetric:
+        mirror_nodes(assembly.pattern, assembled.lu[0], nodes)
 
 
 @subroutine

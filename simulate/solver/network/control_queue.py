@@ -1,35 +1,33 @@
-"""The queue in which a control's action waits for its delay, in many conditions at once."""
+"""The queue in which a control's action waits for its delay."""
 
 import numpy as np
 
-from ....package.arrays import Index, Mask, Real
+from ..numerics.compiling import Record, inlined
 
 MOST_MOVES = 64  # twice a regulator's whole range, a step at a time; a control that needs more is hunting
 NEVER = np.inf
 
+# One action of one control, in one condition. It starts as all 0.
+ACTION = np.dtype([("delay_s", float), ("times_taken", np.int32), ("is_queued", bool)], align=True)
 
-class QueuedAction:
-    """One action of one control. It keeps the delay with which it joined the queue, as in OpenDSS."""
 
-    def __init__(self, conditions: int) -> None:
-        self._due_s = np.full(conditions, NEVER)
-        self._moves = np.zeros(conditions, int)
+@inlined
+def update_queue(action: Record, is_wanted: bool, delay_s: float) -> float:
+    """Join the queue if `is_wanted`, and otherwise leave it. Returns when the action is due.
 
-    @property
-    def hunting(self) -> Mask:
-        """(condition,): it has been taken so often that it is now held."""
-        return self._moves >= MOST_MOVES
+    It keeps the delay with which it joined, as in OpenDSS.
+    """
+    if not action.is_queued:
+        action.delay_s = delay_s
+    action.is_queued = is_wanted and action.times_taken < MOST_MOVES
+    return action.delay_s if action.is_queued else NEVER
 
-    def update(self, rows: Index, wanted: Mask, delay_s: Real | float) -> Real:
-        """In the conditions `rows`, join the queue where `wanted` and leave it elsewhere. Returns when it is due."""
-        queued_s = self._due_s[rows]
-        due_s = np.where(queued_s < NEVER, queued_s, delay_s)
-        self._due_s[rows] = due_s = np.where(wanted & (self._moves[rows] < MOST_MOVES), due_s, NEVER)
-        return due_s
 
-    def pop(self, rows: Index, now_s: Real) -> Index:
-        """Those of the conditions `rows` in which it is due by `now_s`. There it leaves the queue."""
-        due = rows[self._due_s[rows] <= now_s]
-        self._due_s[due] = NEVER
-        self._moves[due] += 1
-        return due
+@inlined
+def take_if_due(action: Record, now_s: float) -> bool:
+    """Whether the action is due by `now_s`. If so, it leaves the queue."""
+    is_due = action.is_queued and action.delay_s <= now_s
+    if is_due:
+        action.is_queued = False
+        action.times_taken += 1
+    return is_due

@@ -7,6 +7,7 @@ import numpy as np
 from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics.simd import SimdArray
 from ..numerics.simd_rows import Grouping
+from .anderson import History, new_history
 from .assembly import Assembled, Assembly, new_assembled
 from .load_model import DeviceBranches
 from .sources import SourceState, SourceTable, new_source_state
@@ -27,6 +28,9 @@ class FlowTables(NamedTuple):
     norton_terms: Terms  # the current that each EMF injects at each node; its columns count the EMFs
     rated_emf: Complex  # (EMF,), in volts
     source_of_emf: Index
+    loaded_nodes: Index  # the early nodes (stages.py) on the paths of the devices and sources, in their order
+    idle_nodes: Index  # the other early nodes, whose voltages no round needs
+    memory: int  # how many earlier rounds Anderson's acceleration draws on
     most_rounds: int
 
 
@@ -50,15 +54,17 @@ class FlowWorkspace(NamedTuple):
 
     assembled: Assembled
     state: SourceState
-    v_per_emf: SimdArray  # (1, source, node + 1): the volts that an EMF of 1 pu in each source raises
-    one_lu: Complex  # (1, slot): the factors in plain numbers, if the whole group has the same
-    v: SimdArray  # (1, 1, voltage vector): injected currents, which `solve` turns into volts
+    history: History  # of the volts across each branch; its residuals are in per unit
+    late_y: SimdArray  # (late slot,): Y as the first stage of its factorisation leaves it
+    one_lu: Complex  # (1, slot): the factors in plain numbers, if the whole group has the same at the early nodes
+    v_per_emf: SimdArray  # (source, node + 1): the volts that an EMF of 1 pu in each source raises
+    across_per_emf: SimdArray  # (source, branch): the same across each branch
+    v: SimdArray  # (1, voltage vector): injected currents, which the factors turn into volts
     readings: SimdArray  # (1, reading)
     rated_y: SimdArray
     held_y: SimdArray
     guess: SimdArray  # the volts across each branch, from which this round's currents come
-    results: SimdArray  # (2, branch): those to which the currents lead, in the even rounds and in the odd
-    residual_pu: SimdArray  # result − guess
+    y: SimdArray  # the admittance that each shows at those
 
 
 def new_flow_workspace(tables: FlowTables, assembly: Assembly, grouping: Grouping, found: FlowResults) -> FlowWorkspace:
@@ -66,13 +72,15 @@ def new_flow_workspace(tables: FlowTables, assembly: Assembly, grouping: Groupin
     return FlowWorkspace(
         assembled=new_assembled(assembly, grouping),
         state=new_source_state(source_count, grouping),
-        v_per_emf=grouping.complex_empty(1, source_count, assembly.pattern.nodes + 1),
-        one_lu=np.empty((1, assembly.pattern.slots), complex),
-        v=grouping.complex_empty(1, 1, found.v.shape[1]),
+        history=new_history(tables.memory, branch_count, grouping),
+        late_y=grouping.complex_empty(len(assembly.stages.late_slots)),
+        one_lu=np.empty((1, assembly.stages.slot_count), complex),
+        v_per_emf=grouping.complex_empty(source_count, found.v.shape[1] - len(tables.rated_emf)),
+        across_per_emf=grouping.complex_empty(source_count, branch_count),
+        v=grouping.complex_empty(1, found.v.shape[1]),
         readings=grouping.complex_empty(1, found.readings.shape[1]),
         rated_y=grouping.complex_empty(branch_count),
         held_y=grouping.complex_empty(branch_count),
         guess=grouping.complex_empty(branch_count),
-        results=grouping.complex_empty(2, branch_count),
-        residual_pu=grouping.complex_empty(branch_count),
+        y=grouping.complex_empty(branch_count),
     )

@@ -26,13 +26,13 @@ otherwise: see `Device`.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....feeders.circuit import Device
-from ....package.arrays import Index, Real
-from ..numerics.arithmetic import abs_squared, real_power
+from ....package.arrays import Complex, Index, Real
+from ..numerics.arithmetic import abs_squared, binomial_series, real_power
 from ..numerics.compiling import inlined
 from ..numerics.elementwise import any_of, exp, sqrt, where
 
@@ -52,6 +52,7 @@ class LoadCurves(NamedTuple):
     at_low: Real
     at_min: Real
     above: Real
+    series: Real  # (branch, term): the binomial series of v^exponent
 
 
 class DeviceBranches(NamedTuple):
@@ -75,12 +76,15 @@ def device_branches(devices: Sequence[Device], numbers: Index) -> DeviceBranches
     def by_branch(field: str) -> Real:
         return np.array([getattr(device.response, field) for device in devices], float).repeat(counts, axis=0)
 
-    pairs = [by_branch(field).reshape(-1, 2) for field in LoadCurves._fields]
+    def curves(part: int) -> LoadCurves:
+        constants = {field: by_branch(field).reshape(-1, 2)[:, part].copy() for field in LoadCurves._fields[:-1]}
+        return LoadCurves(**constants, series=binomial_series(constants["exponent"]))
+
     return DeviceBranches(
         ends=numbers[ends].astype(np.uint32),
         per_volt=1 / np.array([device.rated_v for device in devices], float).repeat(counts),
-        active=LoadCurves._make(pair[:, 0].copy() for pair in pairs),
-        reactive=LoadCurves._make(pair[:, 1].copy() for pair in pairs),
+        active=curves(0),
+        reactive=curves(1),
         low_pu=by_branch("low_pu"),
         min_pu=by_branch("min_pu"),
         max_pu=by_branch("max_pu"),
@@ -102,6 +106,12 @@ def has_jumps(branches: DeviceBranches) -> bool:
         is_jumping |= has_min_edge & ~np.isclose(under_min, over_min)
         is_jumping |= has_max_edge & ~np.isclose(under_max, curves.above)
     return bool(is_jumping.any())
+
+
+@inlined
+def volts_across(branches: DeviceBranches, branch: int, v: Complex) -> Any:
+    """From the voltage vector `v`."""
+    return v[branches.ends[branch, 0]] - v[branches.ends[branch, 1]]
 
 
 @inlined
@@ -130,7 +140,7 @@ def _within_band(curves: LoadCurves, branch: int, v: float, v_squared: float) ->
     exponent = curves.exponent[branch]
     v_to_exponent = 1.0
     if exponent != 0:  # most loads have 0, and a power is slow
-        v_to_exponent = real_power(v, exponent)
+        v_to_exponent = real_power(v, exponent, curves.series[branch])
     return curves.z[branch] + (curves.i[branch] * v + curves.p[branch] * v_to_exponent) * (1.0 / v_squared)
 
 

@@ -6,33 +6,40 @@ y(V) by the load model, and solves for new voltages:
     Y·V_next = I_sources − (y(V) − y_held)·V
 
 This is the implicit Z-bus method (T.-H. Chen and others, "Distribution system power flow analysis: a rigid
-approach", 1991). The sources' EMFs take one Newton step a round. Anderson's acceleration, with a memory of one round,
-removes the slowest mode (D. G. Anderson, "Iterative procedures for nonlinear integral equations", 1965). The rounds
-themselves are in iteration.py.
+approach", 1991). The sources' EMFs take one Newton step a round. Anderson's acceleration (anderson.py) removes the
+slowest modes. The rounds themselves are in iteration.py.
 
 A solution does not depend on y_held, and the number of rounds hardly does. So y_held is each load as it was saved,
 times the whole feeder's load level rounded to a coarse step, and conditions on one step share their factorisation.
 But where there may be several solutions, y_held decides which is found. It is then each load's own rated admittance,
-as in OpenDSS.
+as in OpenDSS, and the acceleration remembers only one round, so that it does not leap from one solution to another.
 """
+
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from ....feeders.circuit import Device
 from ....package.arrays import Complex, Index, Mask, Real
+from ..numerics.paths import find_paths
 from ..numerics.simd_rows import Grouping
 from ..numerics.sparse import solve
 from .assembly import Assembly
-from .flow_arrays import FlowResults, FlowTables, Loading
+from .flow_arrays import FlowResults, FlowTables, FlowWorkspace, Loading, new_flow_workspace
 from .iteration import iterate
 from .load_model import device_branches, has_jumps
 from .nodal import NodalMatrix
 from .operating import Operating
-from .sources import SetPoints, norton_terms, source_table
+from .sources import SetPoints, SourceTable, norton_terms, source_table
+from .stages import find_stages
 from .terms import Terms
 
 MOST_ROUNDS = 300
-LEVEL_STEP = 1 / 8  # of the saved load
+# Anderson's acceleration first remembers a round for each phase. Given long enough, that would find the unstable
+# solutions of a network that is past its voltage collapse. So it has only a few rounds, and then remembers one.
+LONG_MEMORY, MOST_ROUNDS_WITH_LONG_MEMORY = 3, 16
+LEVEL_STEP = 1 / 4  # of the saved load
 
 # A neutral is loose where the devices' rated current, as zero sequence, would raise more than this voltage.
 LOOSE_PU = 1.0
@@ -46,6 +53,7 @@ class LoadFlow:
 
     def __init__(self, nodal: NodalMatrix) -> None:
         self.nodal = nodal
+        self.stages = find_stages(nodal)
         self.devices = [part for part in nodal.topology.parts if isinstance(part, Device)]
         self.branches = device_branches(self.devices, nodal.numbers)
         owners = [device for device in self.devices for _ in device.branches]
@@ -66,6 +74,8 @@ class LoadFlow:
         held_va = np.bincount(device_of_branch, abs(power_va * held_share) * self.consumes, len(device_rows))
         self._share_of_load = held_va / (held_va.sum() or 1)  # (device of the circuit,)
         no_share = np.zeros_like(held_share)
+        sources = source_table(nodal)
+        loaded_nodes, idle_nodes = self._loaded_and_idle(sources)
         tables = FlowTables(
             branches=self.branches,
             rated_y=self.rated_y,
@@ -74,10 +84,13 @@ class LoadFlow:
             held_of_own=held_share,
             holds_own=True,
             may_stop_early=not loose.any(),  # a loose neutral creeps, however quickly one round shrinks
-            sources=source_table(nodal),
+            sources=sources,
             norton_terms=norton_terms(nodal),
             rated_emf=np.concatenate([source.rated_v for source in nodal.sources]).astype(complex),
             source_of_emf=np.repeat(np.arange(len(nodal.sources)), [len(each.rated_v) for each in nodal.sources]),
+            loaded_nodes=loaded_nodes,
+            idle_nodes=idle_nodes,
+            memory=1,
             most_rounds=MOST_LOOSE_ROUNDS if loose.any() else MOST_ROUNDS,
         )
         self.rated_emf = tables.rated_emf
@@ -88,7 +101,8 @@ class LoadFlow:
             self._attempts = [tables]
         else:  # where a load is so far from the level that this fails, Y then holds each as it is
             by_level = tables._replace(held_of_level=held_share, held_of_own=no_share, holds_own=False)
-            self._attempts = [by_level, tables]
+            quick = by_level._replace(memory=LONG_MEMORY, most_rounds=MOST_ROUNDS_WITH_LONG_MEMORY)
+            self._attempts = [quick, by_level, tables]
 
     def loading(self, operating: Operating) -> tuple[Loading, Real]:
         """What the devices draw in these conditions, and each one's load level before it is rounded."""
@@ -113,25 +127,42 @@ class LoadFlow:
             converged=np.zeros((batch, 1), bool),
         )
 
-    def run(
+    def runner(
         self,
         assembly: Assembly,
         loading: Loading,
         set_points: SetPoints,
         reading_terms: Terms,
         grouping: Grouping,
-        rows: Index,
         found: FlowResults,
-    ) -> None:
-        """Solve these `rows` of a batch of conditions, into the same rows of `found`.
+    ) -> Callable[[Index], None]:
+        """A function that solves some rows of this batch of conditions, into the same rows of `found`.
 
-        `reading_terms` say what is read.
+        `reading_terms` say what is read. Between its calls, the settings in `assembly.multipliers` may change.
         """
-        for tables in self._attempts:
-            iterate(tables, assembly, loading, set_points, reading_terms, grouping, rows, found)
-            rows = rows[~found.converged[rows, 0]]
-            if not len(rows):
-                break
+
+        @cache
+        def workspace(attempt: int) -> FlowWorkspace:
+            return new_flow_workspace(self._attempts[attempt], assembly, grouping, found)
+
+        def run(rows: Index) -> None:
+            for attempt, tables in enumerate(self._attempts):
+                groups = grouping.groups(rows)
+                iterate(tables, assembly, loading, set_points, reading_terms, groups, workspace(attempt), found)
+                rows = rows[~found.converged[rows, 0]]
+                if not len(rows):
+                    break
+
+        return run
+
+    def _loaded_and_idle(self, sources: SourceTable) -> tuple[Index, Index]:
+        """The early nodes that are on the path of a device or a source, and those that are not."""
+        has_current = np.zeros((1, self.nodal.earth + 1), bool)
+        has_current[0, self.branches.ends] = True
+        has_current[0, sources.nodes] = True
+        early = self.stages.early_nodes
+        is_loaded = np.isin(early, find_paths(self.nodal.pattern, has_current).nodes)
+        return early[is_loaded], early[~is_loaded]
 
     def _behind_loose_neutral(self) -> Mask:
         """(branch,): where the devices' rated currents, all at one angle, would raise more than LOOSE_PU.

@@ -16,7 +16,7 @@ from ..numerics.runs import padded
 from ..numerics.simd_rows import Grouping
 from .admittance import MatrixErrors, multipliers_for
 from .assembly import new_assembly
-from .controls import SensorReadings, Sensors, settle
+from .controls import control_tables, sensor_probes, settle
 from .earthing import nominal_volts, with_earth_paths
 from .impedance_errors import ImpedanceErrors, LineErrors
 from .loadflow import LoadFlow
@@ -60,7 +60,8 @@ class Network:
             topology = replace(topology, parts=unearth(topology.parts, unearthed))
             self.nodal, earth_notes = with_earth_paths(number_nodes(topology, node_groups))
         self.flow = LoadFlow(self.nodal)
-        self._sensors = Sensors(circuit)
+        self._controls = control_tables(circuit.controls)
+        self._sensor_probes = sensor_probes(circuit)
         self.only_slots: Index | None = None  # of Z, that `thevenin` gives
         self.grouping = Grouping(in_vectors=self.nodal.earth <= MOST_NODES_IN_VECTORS)
 
@@ -129,27 +130,26 @@ class Network:
         starting = self.circuit.settings if operating.settings is None else operating.settings
         settings = np.broadcast_to(starting, (batch, len(self.circuit.settings))).astype(float, order="C")
         multipliers = multipliers_for(operating.line_impedance, operating.fault_level, settings, during_fault=False)
-        found = flow.empty_results(batch, self.reading_count + len(self._sensors.probes))
+        found = flow.empty_results(batch, self.reading_count + len(self._sensor_probes))
         errors = self.matrix_errors(operating)
-        assembly = new_assembly(self.nodal, operating.frequency_hz, errors, multipliers, found.branch_y)
+        assembly = new_assembly(self.nodal, flow.stages, operating.frequency_hz, errors, multipliers, found.branch_y)
+        run = flow.runner(assembly, loading, set_points, self._flow_terms, self.grouping, found)
 
         def load_flow(rows: Index) -> None:
             # Conditions of like load go together: they share their factors, and a group is as slow as its slowest.
-            in_order = rows[load_level[rows].argsort()]
-            flow.run(assembly, loading, set_points, self._flow_terms, self.grouping, in_order, found)
+            run(rows[load_level[rows].argsort()])
 
-        def measure(rows: Index, trial: Real) -> SensorReadings:
+        def measure(rows: Index) -> Complex:
             line_impedance, fault_level = operating.line_impedance[rows], operating.fault_level[rows]
-            multipliers[rows] = multipliers_for(line_impedance, fault_level, trial, during_fault=False)
+            multipliers[rows] = multipliers_for(line_impedance, fault_level, settings[rows], during_fault=False)
             load_flow(rows)
-            return self._sensors.by_control(found.readings[rows, self.reading_count :])
+            return found.readings[:, self.reading_count :]
 
         if operating.settings is not None or not self.circuit.controls:
             load_flow(np.arange(batch))
             at_rest = np.ones(batch, bool)
         else:
-            with np.errstate(all="ignore"):  # a load flow that fails is reported by `converged`
-                settings, at_rest = settle(self.circuit.controls, settings, measure)
+            at_rest = settle(self._controls, settings, measure)
 
         steady = during = Admittances(assembly, self.grouping)
         if not (is_load := flow.kinds == "load").all():
@@ -204,7 +204,7 @@ class Network:
     def _set_probes(self, probes: list[Probe]) -> None:
         self.probes = probes
         self.reading_count = len(probes)
-        self._flow_terms = self.nodal.probes(probes + self._sensors.probes)
+        self._flow_terms = self.nodal.probes(probes + self._sensor_probes)
         self.meter_terms = self._flow_terms.take(self._flow_terms.rows < len(probes))
         # The matrix M in readings = M·V, and the same stored by rows. The EMFs do not change in a fault.
         self.solved_meter_terms = of_nodes = self.meter_terms.take(self.meter_terms.columns < self.nodal.earth)

@@ -47,12 +47,6 @@ class NodalMatrix:
         return np.flatnonzero(self.stamps.multiplier_index >= FIRST_SETTING).astype(np.uint32)
 
     @cached_property
-    def fixed_and_varying(self) -> tuple[Terms, Terms]:
-        """`matrix` in two parts, of which the second holds the devices, taps and capacitor steps."""
-        varies = np.isin(self.matrix.entries, np.append(self.setting_entries, self.stamps.branch_entries))
-        return self.matrix.take(~varies), self.matrix.take(varies)
-
-    @cached_property
     def is_symmetric(self) -> bool:
         """Whether Y is, but for rounding. A machine whose two sequences see different impedances makes it not so."""
         y = admittances(self.stamps, np.array([2j * np.pi * self.topology.circuit.frequency_hz]))

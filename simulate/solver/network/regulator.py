@@ -1,95 +1,124 @@
-"""A step-voltage regulator's control, as OpenDSS's RegControl acts, in many conditions at once."""
+"""A step-voltage regulator's control, as OpenDSS's RegControl acts."""
+
+from dataclasses import astuple, fields
 
 import numpy as np
 
-from ....feeders.controls import Regulator, Target
-from ....package.arrays import Complex, Index, Real
-from .control_queue import NEVER, QueuedAction
-from .sensing import power_va, secondary_magnitude, secondary_phasors
+from ....feeders.controls import Regulator, Reversal, Target
+from ....package.arrays import Complex, Real
+from ..numerics.compiling import Record, inlined, subroutine
+from .control_queue import ACTION, NEVER, take_if_due, update_queue
+from .sensing import INSTRUMENT, SENSOR, SensorLayout, magnitude, power_va, secondary_magnitude, secondary_phasor
 
 TAP_SHARE = 0.7  # it goes this share of the way in one move, so that regulators in series do not overshoot
-MOST_SPEED_UP = 10  # an inverse-time delay is divided by the error in half bands, but by no more than this
+MOST_SPEED_UP = 10.0  # an inverse-time delay is divided by the error in half bands, but by no more than this
 LEAST_ERROR = 1e-9  # in half bands, so that nothing is divided by 0
 
+REVERSE_ACTIONS = ("source", "load", "neutral")
+REGULATES_SOURCE, REGULATES_LOAD, RUNS_TO_NEUTRAL = range(len(REVERSE_ACTIONS))
 
-class RegulatorState:
-    def __init__(self, control: Regulator, conditions: int) -> None:
-        self.control = control
-        self.move = QueuedAction(conditions)
-        self._change_direction = QueuedAction(conditions)
-        self._wanted_steps = np.zeros(conditions)
-        self._reversed = np.full(conditions, control.reversal is not None and control.reversal.at_start)
+# `Target`, `Reversal` and `Regulator` of feeders/controls.py, as records that compiled code can read.
+_TARGET = np.dtype([(field.name, float) for field in fields(Target)])
+_REVERSAL_NUMBERS = ("threshold_w", "delay_s", "neutral_delay_s", "at_start")
+_REVERSAL = np.dtype([("action", np.int64), ("target", _TARGET), *((name, float) for name in _REVERSAL_NUMBERS)])
+_NUMBERS = ("tap_per_v", "step", "min_tap", "max_tap", "most_steps", "delay_s", "inverse_time", "limit_v")
+REGULATOR = np.dtype(
+    [
+        ("sensor", SENSOR),
+        ("winding", INSTRUMENT),
+        ("current", INSTRUMENT),
+        ("remote", INSTRUMENT),
+        ("target", _TARGET),
+        ("reversal", _REVERSAL),
+        ("setting", np.int64),
+        *((name, float) for name in _NUMBERS),
+    ]
+)
+# One regulator in one condition. It starts as all 0.
+REGULATOR_STATE = np.dtype([("move", ACTION), ("change_direction", ACTION), ("wanted_steps", float)])
 
-    def sample(self, rows: Index, settings: Real, volts: Complex, amperes: Complex) -> Real:
-        """Read the sensor in the conditions `rows`, and return when the next action is due in each, in seconds."""
-        control = self.control
-        tap = settings[:, control.setting]
-        steps, sensed_v = self._steps_to_target(control.target, volts, amperes)
-        delay_s = control.delay_s
-        if control.inverse_time:
-            half_bands = 2 * abs(control.target.voltage_v - sensed_v) / control.target.band_v
-            delay_s = delay_s / np.clip(half_bands, LEAST_ERROR, MOST_SPEED_UP)
 
-        direction_due_s = NEVER
-        if reversal := control.reversal:
-            is_reversed = self._reversed[rows]
-            forward_w = -power_va(volts, amperes).real
-            against_w = np.where(is_reversed, forward_w, -forward_w)
-            direction_due_s = self._change_direction.update(rows, against_w > reversal.threshold_w, reversal.delay_s)
-            if reversal.action == "neutral":
-                reversed_steps = np.round((1 - tap) / control.step)
-                delay_s = np.where(is_reversed, reversal.neutral_delay_s, delay_s)
-            elif reversal.action == "source":
-                reversed_steps = -self._steps_to_target(reversal.target, volts, amperes, tap)[0]
-            else:
-                reversed_steps = self._steps_to_target(reversal.target, volts, amperes)[0]
-            steps = np.where(is_reversed, reversed_steps, steps)
+def regulator_record(control: Regulator, layout: SensorLayout) -> tuple[object, ...]:
+    """Its record of REGULATOR. One that never reverses has a threshold of NEVER."""
+    first_voltage, first_current, _ = sensor = layout.add_sensor(control.sensor)
+    reversal = control.reversal or Reversal("load", control.target, NEVER, NEVER, NEVER, at_start=False)
+    reversal_numbers = (getattr(reversal, name) for name in _REVERSAL_NUMBERS)
+    return (
+        sensor,
+        layout.add_instrument(control.winding, first_voltage),
+        layout.add_instrument(control.current, first_current),
+        layout.add_instrument(control.remote, first_voltage),
+        astuple(control.target),
+        (REVERSE_ACTIONS.index(reversal.action), astuple(reversal.target), *reversal_numbers),
+        control.setting,
+        *(getattr(control, name) for name in _NUMBERS),
+    )
 
-        self._wanted_steps[rows] = steps
-        can_move = ((steps > 0) & (tap < control.max_tap)) | ((steps < 0) & (tap > control.min_tap))
-        return np.minimum(self.move.update(rows, can_move, delay_s), direction_due_s)
 
-    def act(self, rows: Index, now_s: Real, settings: Real) -> None:
-        """Take the actions that are due by `now_s` in the conditions `rows`, changing `settings`."""
-        control = self.control
-        if control.reversal:
-            self._reversed[self._change_direction.pop(rows, now_s)] ^= True
-        due = self.move.pop(rows, now_s)
-        if not len(due):
-            return
-        wanted = self._wanted_steps[due]
+@inlined
+def sample_regulator(control: Record, state: Record, phases: np.ndarray, sensed: Complex, settings: Real) -> float:
+    """Read the sensor, and return when the next action is due, in seconds."""
+    tap = settings[control.setting]
+    steps, sensed_v = _steps_to_target(control, control.target, phases, sensed, 1.0)
+    delay_s = control.delay_s
+    if control.inverse_time:
+        half_bands = 2 * abs(control.target.voltage_v - sensed_v) / control.target.band_v
+        delay_s /= min(max(half_bands, LEAST_ERROR), MOST_SPEED_UP)
+
+    reversal = control.reversal
+    direction_due_s = NEVER
+    if reversal.threshold_w < NEVER:
+        is_reversed = (state.change_direction.times_taken + int(reversal.at_start)) % 2 == 1
+        forward_w = -power_va(control.sensor, sensed).real
+        against_w = forward_w if is_reversed else -forward_w
+        direction_due_s = update_queue(state.change_direction, against_w > reversal.threshold_w, reversal.delay_s)
+        if is_reversed and reversal.action == RUNS_TO_NEUTRAL:
+            steps = np.rint((1 - tap) / control.step)
+            delay_s = reversal.neutral_delay_s
+        elif is_reversed and reversal.action == REGULATES_SOURCE:
+            steps = -_steps_to_target(control, reversal.target, phases, sensed, tap)[0]
+        elif is_reversed:
+            steps = _steps_to_target(control, reversal.target, phases, sensed, 1.0)[0]
+
+    state.wanted_steps = steps
+    can_move = (steps > 0 and tap < control.max_tap) or (steps < 0 and tap > control.min_tap)
+    return min(update_queue(state.move, can_move, delay_s), direction_due_s)
+
+
+@inlined
+def move_regulator(control: Record, state: Record, now_s: float, settings: Real) -> None:
+    """Take the actions that are due by `now_s`, changing `settings`."""
+    take_if_due(state.change_direction, now_s)
+    if take_if_due(state.move, now_s):
         # Multiplying by the step and dividing again rounds as OpenDSS does, where the share is a whole number.
-        taken = np.trunc(TAP_SHARE * abs(wanted * control.step) / control.step)
-        change = np.sign(wanted) * np.clip(taken, 1, control.most_steps) * control.step
-        tap = settings[due, control.setting] + change
-        settings[due, control.setting] = np.clip(tap, control.min_tap, control.max_tap)
+        steps = np.trunc(TAP_SHARE * abs(state.wanted_steps * control.step) / control.step)
+        change = min(max(steps, 1.0), control.most_steps) * control.step
+        tap = settings[control.setting] + np.copysign(change, state.wanted_steps)
+        settings[control.setting] = min(max(tap, control.min_tap), control.max_tap)
 
-    def _steps_to_target(
-        self, target: Target, volts: Complex, amperes: Complex, tap: Real | float = 1.0
-    ) -> tuple[Real, Real]:
-        """The steps that would centre the sensed voltage, or 0 inside the band; and that voltage.
 
-        With line-drop compensation it is |V − (R + jX)·I|, for the current I that leaves the winding. Dividing by `tap`
-        refers it to the source side.
-        """
-        control = self.control
-        phase_v = secondary_phasors(control.winding, volts)
-        chosen = np.s_[:, 0]
-        if phase_v.shape[1] > 1:
-            pick = np.argmin if control.winding.pick == "min" else np.argmax
-            chosen = np.arange(len(phase_v)), pick(abs(phase_v), axis=1)
-        winding_v = phase_v[chosen]
-        outflow_pu = -secondary_phasors(control.current, amperes)[chosen]
-        if control.remote:
-            sensed_v = secondary_magnitude(control.remote, volts)
-        elif target.z_v:
-            sensed_v = abs(abs(winding_v) - abs(outflow_pu) * target.z_v)
-        else:
-            sensed_v = abs(winding_v - complex(target.r_v, target.x_v) * outflow_pu)
-        sensed_v = sensed_v / tap
+@subroutine
+def _steps_to_target(
+    control: Record, target: Record, phases: np.ndarray, sensed: Complex, tap: float
+) -> tuple[float, float]:
+    """The steps that would centre the sensed voltage, or 0 inside the band; and that voltage.
 
-        boost_v = target.voltage_v - sensed_v
-        boost_v = np.where(abs(boost_v) > target.band_v / 2, boost_v, 0.0)
-        if control.limit_v > 0:
-            boost_v = np.where(abs(winding_v) > control.limit_v, control.limit_v - abs(winding_v), boost_v)
-        return np.round(boost_v * control.tap_per_v / control.step), sensed_v
+    With line-drop compensation it is |V − (R + jX)·I|, for the current I that leaves the winding. Dividing by `tap`
+    refers it to the source side.
+    """
+    phase = secondary_magnitude(control.winding, phases, sensed)[1] if control.winding.phases > 1 else 0
+    winding_v = secondary_phasor(control.winding, phase, phases, sensed)
+    outflow_pu = -secondary_phasor(control.current, phase, phases, sensed)
+    if control.remote.phases:
+        sensed_v = secondary_magnitude(control.remote, phases, sensed)[0]
+    elif target.z_v:
+        sensed_v = abs(magnitude(winding_v) - magnitude(outflow_pu) * target.z_v)
+    else:
+        sensed_v = magnitude(winding_v - complex(target.r_v, target.x_v) * outflow_pu)
+    sensed_v /= tap
+
+    boost_v = target.voltage_v - sensed_v
+    boost_v = boost_v if abs(boost_v) > target.band_v / 2 else 0.0
+    if 0 < control.limit_v < magnitude(winding_v):
+        boost_v = control.limit_v - magnitude(winding_v)
+    return np.rint(boost_v * control.tap_per_v / control.step), sensed_v

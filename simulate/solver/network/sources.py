@@ -161,7 +161,7 @@ def newton_step(sources: SourceTable, idle: bool, is_active: bool, state: Source
             system[2 * k + 1, unknown] = (nudged.imag - system[2 * k + 1, last]) * (1 / NUDGE_PU)
         emf[source] = present_emf
 
-    solve_dense(system)
+    solve_dense(system, last)
     step_squared = 0.0
     for k in range(count):
         step = -complex(system[2 * k, last], system[2 * k + 1, last])

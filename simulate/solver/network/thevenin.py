@@ -10,7 +10,7 @@ from ..numerics.arithmetic import scaled
 from ..numerics.compiling import for_simd, kernel
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_rows import Grouping, write
-from .assembly import Assembled, Assembly, clear, fill_lu, fill_y, new_assembled, solve, write_all
+from .assembly import Assembled, Assembly, clear, fill_lu, fill_upper, fill_y, new_assembled, solve, write_all
 from .terms import Terms
 
 _select_inverse = for_simd(sparse.select_inverse)
@@ -69,6 +69,8 @@ def _solve(
         rows = as_simd(groups)[group]
         fill_y(assembly, rows, assembled)
         fill_lu(assembly, assembled)
+        fill_upper(assembly, assembly.stages.early_nodes, assembled)
+        fill_upper(assembly, assembly.stages.late_nodes, assembled)
         write_all(out.lu, rows, assembled.lu[0])
         _select_inverse(assembly.pattern, assembled.lu, z)
         for column, slot in enumerate(kept):

@@ -1,15 +1,14 @@
 """The complex arithmetic that kernels share. Each function takes plain numbers or SIMD vectors."""
 
-import math
+import numpy as np
 
 from ....package.arrays import Complex, Index, Real
-from .compiling import inlined
+from .compiling import inlined, subroutine
 from .elementwise import any_of, last_of, negated, power, where
 
-# Within these bounds on t and on u, this many terms of each series in `real_power` leave an error of 1e-15.
-MOST_T, LOG_TERMS = 0.14, 9
-MOST_U, EXP_TERMS = 0.5, 7
-OVER_FACTORIAL = tuple(1 / math.factorial(k) for k in range(2 * EXP_TERMS))
+# Within this distance of 1, this many terms of the series in `real_power` leave an error under 1e-12,
+# for an exponent from 0 to SERIES_TERMS.
+SERIES_RADIUS, SERIES_TERMS = 0.25, 20
 
 
 @inlined
@@ -30,24 +29,30 @@ def reciprocal(z: complex) -> complex:
     return scaled(z.conjugate(), 1.0 / abs_squared(z))
 
 
-@inlined
-def real_power(x: float, exponent: float) -> float:
-    """x^exponent = e^u, with u = exponent·ln x. Near 1, where voltages lie, series take a whole vector at once:
+def binomial_series(exponents: Real) -> Real:
+    """(..., SERIES_TERMS): the c[k] in (1 + d)^n = Σ c[k]·d^k, for each exponent n. c[k + 1] = c[k]·(n − k)/(k + 1)."""
+    k = np.arange(SERIES_TERMS - 1)
+    series = np.ones((*exponents.shape, SERIES_TERMS))
+    series[..., 1:] = np.cumprod((exponents[..., None] - k) / (k + 1), axis=-1)
+    return series
 
-    ln x = 2·(t + t³/3 + t⁵/5 + ...), with t = (x − 1)/(x + 1)
-    e^u = (1 + u²/2! + u⁴/4! + ...) + u·(1 + u²/3! + u⁴/5! + ...), in two sums of which neither waits for the other
-    """
-    t = (x - 1.0) / (x + 1.0)
-    log_over_2t = 0.0
-    for term in range(LOG_TERMS - 1, -1, -1):
-        log_over_2t = log_over_2t * (t * t) + 1.0 / (2 * term + 1)
-    u = 2.0 * exponent * t * log_over_2t
-    even = odd = 0.0
-    for term in range(EXP_TERMS - 1, -1, -1):
-        even = even * (u * u) + OVER_FACTORIAL[2 * term]
-        odd = odd * (u * u) + OVER_FACTORIAL[2 * term + 1]
-    result = even + u * odd
-    is_far = negated((t * t < MOST_T**2) & (u * u < MOST_U**2))
+
+@inlined
+def real_power(x: float, exponent: float, series: Real) -> float:
+    """x^exponent. Near 1, where voltages lie, the exponent's `binomial_series` takes a whole vector at once."""
+    if exponent > 0 and exponent == int(exponent):
+        result = x
+        for _ in range(int(exponent) - 1):
+            result *= x
+        return result
+    d = x - 1.0
+    d_squared = d * d
+    even = odd = 0.0  # two sums, of which neither waits for the other
+    for k in range(SERIES_TERMS - 2, -1, -2):
+        even = even * d_squared + series[k]
+        odd = odd * d_squared + series[k + 1]
+    result = even + d * odd
+    is_far = negated(d_squared < SERIES_RADIUS**2) | (not 0 <= exponent <= SERIES_TERMS)
     return where(is_far, power(x, exponent), result) if any_of(is_far) else result
 
 
@@ -106,13 +111,12 @@ def add_multiple(total: Complex, multiple: complex, other: Complex) -> None:
         total[k] += multiple * other[k]
 
 
-@inlined
-def solve_dense(system: Real) -> None:
-    """Solve A·x = b by Gauss-Jordan elimination. `system` is [A | b], and its last column ends as x.
+@subroutine
+def solve_dense(system: Real, size: int) -> None:
+    """Solve A·x = b by Gauss-Jordan elimination. `system` begins with [A | b], and its column `size` ends as x.
 
     Each element of a vector has pivots of its own, so none depends on its neighbours.
     """
-    size = len(system)
     for k in range(size):
         for i in range(k + 1, size):
             is_larger = system[i, k] * system[i, k] > system[k, k] * system[k, k]

@@ -1,6 +1,6 @@
 """How numba compiles the solver's inner loops.
 
-A `kernel` is called from Python; a `subroutine` and an `inlined` function only from compiled code. None of them
+A `kernel` is called from Python; a `subroutine`, `inlined` or `pasted` function only from compiled code. None of them
 allocates an array: callers pass workspaces in. So they run without numba's reference counting, which would cost more
 than the arithmetic.
 
@@ -20,6 +20,7 @@ from numba.extending import is_jitted
 from ...version import kernels_id
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Record = Any  # in compiled code: one element of a structured array, whose fields read as attributes
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,  # threads solve blocks side by side
@@ -63,3 +64,8 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile into each caller, so that a call costs nothing."""
     options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
     return numba.njit(**options)(function)
+
+
+def pasted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Copy into each caller before compiling. That compiles sooner, for a function that does little but call others."""
+    return numba.njit(**_OPTIONS, inline="always")(function)

@@ -3,7 +3,8 @@
 Eliminating a node changes only its later neighbours, so the first of those is its parent in a tree. A vector that is 0
 but for a few nodes stays 0 in the forward substitution, except on their paths to the root. Likewise, the back
 substitution and the entries of the inverse at a few nodes need only the nodes on their paths. See W. F. Tinney,
-V. Brandwajn and S. M. Chan, "Sparse vector methods", 1985.
+V. Brandwajn and S. M. Chan, "Sparse vector methods", 1985. And a change in the matrix among a few nodes changes its
+factors only on their paths: S. M. Chan and V. Brandwajn, "Partial matrix refactorization", 1986.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 
 from ....package.arrays import Complex, Index, Mask
 from .compiling import inlined, kernel, subroutine
-from .sparse import Pattern, invert_node, substitute_back, substitute_forward, triangles
+from .sparse import Pattern, eliminate_node, invert_node, mirror_node, substitute_back, substitute_forward, triangles
 
 
 class NodePaths(NamedTuple):
@@ -71,6 +72,38 @@ def list_path(pattern: Pattern, node: int, room: Index) -> int:
         length += 1
         node = parent(pattern, node)
     return length
+
+
+@subroutine
+def eliminate_nodes(pattern: Pattern, matrix: Complex, nodes: Index, first_pairs: Index, is_symmetric: bool) -> None:
+    """As `eliminate`, for these nodes alone. Of a symmetric matrix it writes no U: see `mirror_nodes`."""
+    for k in nodes:
+        eliminate_node(pattern, matrix, np.int64(k), first_pairs[k], is_symmetric)
+
+
+@subroutine
+def mirror_nodes(pattern: Pattern, lu: Complex, nodes: Index) -> None:
+    """U = Lᵀ, in the rows of these nodes."""
+    for k in nodes:
+        mirror_node(pattern, lu, np.int64(k))
+
+
+@subroutine
+def forward_on_nodes(pattern: Pattern, lu: Complex, nodes: Index, x: Complex) -> None:
+    """The forward substitution in `x` (node + 1,), and the division by D, for these nodes alone."""
+    lower, _ = triangles(pattern, lu)
+    for k in nodes:
+        substitute_forward(pattern, lu, lower, x, np.int64(k))
+
+
+@subroutine
+def back_on_nodes(pattern: Pattern, lu: Complex, nodes: Index, is_symmetric: bool, x: Complex) -> None:
+    """The back substitution, from the last of these nodes to the first. Of a symmetric matrix it reads no U."""
+    lower, upper = triangles(pattern, lu)
+    if is_symmetric:
+        upper = lower
+    for k in nodes[::-1]:
+        substitute_back(pattern, upper, x, np.int64(k))
 
 
 @subroutine

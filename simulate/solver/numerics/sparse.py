@@ -133,25 +133,46 @@ def eliminate(pattern: Pattern, matrix: Complex, is_symmetric: bool) -> None:
 
     A symmetric matrix has U = Lᵀ. It takes only the steps with j ≤ i, and what it holds above its diagonal is not read.
     """
+    first_pair = np.uint64(0)
+    for k in range(len(pattern.starts) - 1):
+        eliminate_node(pattern, matrix, k, first_pair, is_symmetric)
+        if is_symmetric:
+            mirror_node(pattern, matrix, k)
+        degree = np.uint64(pattern.starts[k + 1] - pattern.starts[k])
+        first_pair += degree * degree
+
+
+@inlined
+def eliminate_node(pattern: Pattern, matrix: Complex, k: int, first_pair: np.uint64, is_symmetric: bool) -> None:
+    """The step of `eliminate` for node k, whose entries of `pattern.pairs` begin at `first_pair`.
+
+    Of a symmetric matrix it writes no U: see `mirror_node`.
+    """
     starts, _, pairs = pattern
     lower, upper = triangles(pattern, matrix)
     y_kj = lower if is_symmetric else upper
     one = np.uint64(1)
-    first_pair = np.uint64(0)
-    for k in range(len(starts) - 1):
-        over_pivot = reciprocal(matrix[k])
-        matrix[k] = over_pivot
-        begin = np.uint64(starts[k])
-        degree = np.uint64(starts[k + 1]) - begin
-        for back in range(degree):  # from the last row, so that those above it still hold Y
-            i = degree - back - one
-            l_ik = lower[begin + i] * over_pivot
-            for j in range(i + one if is_symmetric else degree):
-                matrix[pairs[first_pair + i * degree + j]] -= l_ik * y_kj[begin + j]
-            lower[begin + i] = l_ik
+    over_pivot = reciprocal(matrix[k])
+    matrix[k] = over_pivot
+    begin = np.uint64(starts[k])
+    degree = np.uint64(starts[k + 1]) - begin
+    for back in range(degree):  # from the last row, so that those above it still hold Y
+        i = degree - back - one
+        l_ik = lower[begin + i] * over_pivot
+        for j in range(i + one if is_symmetric else degree):
+            matrix[pairs[first_pair + i * degree + j]] -= l_ik * y_kj[begin + j]
+        lower[begin + i] = l_ik
+    if not is_symmetric:
         for j in range(begin, begin + degree):
-            upper[j] = lower[j] if is_symmetric else upper[j] * over_pivot
-        first_pair += degree * degree
+            upper[j] *= over_pivot
+
+
+@inlined
+def mirror_node(pattern: Pattern, lu: Complex, k: int) -> None:
+    """U[k, j] = L[j, k], in the factors of a symmetric matrix."""
+    lower, upper = triangles(pattern, lu)
+    for j in range(np.uint64(pattern.starts[k]), np.uint64(pattern.starts[k + 1])):
+        upper[j] = lower[j]
 
 
 @kernel

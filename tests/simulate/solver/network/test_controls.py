@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultsweep.feeders.controls import NO_COLUMN, CapacitorControl, Instrument, Regulator, Sensor, Target
-from faultsweep.simulate.solver.network.controls import settle
+from faultsweep.simulate.solver.network.controls import control_tables, settle
 
 SENSOR, DIRECT = Sensor((0,), "element", (0,)), Instrument(((0, NO_COLUMN),), 1.0)
 REGULATOR = Regulator("tap", SENSOR, 0, DIRECT, DIRECT, Target(120, 2), 1 / 120, 0.00625, 0.9, 1.1, 16, delay_s=15)
@@ -17,11 +17,13 @@ def run(controls, source_v, step_v=2.0):
     source_v = np.array(source_v, float)
     last_v = np.zeros(len(source_v))
 
-    def measure(rows, settings):
-        last_v[rows] = source_v[rows] * settings[:, 0] + step_v * settings[:, 1:].sum(axis=1)
-        return [(last_v[rows, None] + 0j, np.zeros((len(rows), 1), complex))] * len(controls)
+    settings = np.tile([1.0, 0, 0], (len(source_v), 1))
 
-    return *settle(controls, np.tile([1.0, 0, 0], (len(source_v), 1)), measure), last_v
+    def measure(rows):
+        last_v[rows] = source_v[rows] * settings[rows, 0] + step_v * settings[rows, 1:].sum(axis=1)
+        return np.outer(last_v + 0j, [1, 0] * len(controls))
+
+    return settings, settle(control_tables(controls), settings, measure), last_v
 
 
 @given(st.lists(st.floats(90, 150), min_size=1, max_size=5))

@@ -53,3 +53,11 @@ def test_of_several_solutions_a_study_keeps_the_one_that_release_0_1_found(data)
     network, operating = network_of(data / "opendss/ckt7/Master_ckt7.dss", load=[1.1, 1.25, 1.4], load_spread=0.3)
     released_a = [[472.8417, 484.9532, 482.199], [524.637, 550.6867, 542.1643], [625.4419, 600.2908, 615.3683]]
     np.testing.assert_allclose(abs(network.before_fault(operating).readings[:, 3:]), released_a, rtol=1e-6)
+
+
+def test_past_voltage_collapse_no_unstable_solution_is_found():
+    """rural75 collapses at 3.9 times its load. Beyond that are solutions with one phase at half its voltage."""
+    network, operating = network_of("rural75", load=np.arange(3, 6, 0.02).tolist())
+    converged, load = network.before_fault(operating).converged, operating.device_scale[:, 0]
+    assert converged[load < 3.9].all()
+    assert not converged[load > 4].any()
