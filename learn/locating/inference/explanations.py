@@ -171,7 +171,7 @@ class Explainer:
         if are_listed or may_be_a_break(readings, as_shunt, outlook):
             breaks = outlook.of_breaks
         elif (fallen := fallen_like(readings, as_shunt, self._resistances)) is not None:
-            breaks = outlook.of_breaks.of_one_kind(fallen)
+            breaks = outlook.of_one_break(fallen)
         else:
             return as_shunt
         if not breaks.trials.possible.any():

@@ -74,12 +74,14 @@ class Outlook:
         other.trials = trials_of(self.operated, self.ensembles, other.kinds, self.trials.possible @ self.kinds.weight)
         return other
 
-    def of_one_kind(self, code: int) -> "Outlook":
-        """The same, with only the faults of this type tried."""
-        other, is_wanted = copy(self), self.kinds.code == code
-        span, kind = self.trials.pilots
+    def of_one_break(self, code: int) -> "Outlook":
+        """As `of_breaks`, with only the breaks of this type tried."""
+        other = copy(self.of_breaks)
+        other.break_rise = self.of_breaks.break_rise  # worked out once for all events
+        is_wanted = other.kinds.code == code
+        span, kind = other.trials.pilots
         pilots = span[is_wanted[kind]], kind[is_wanted[kind]]
-        other.trials = self.trials._replace(possible=self.trials.possible & is_wanted, pilots=pilots)
+        other.trials = other.trials._replace(possible=other.trials.possible & is_wanted, pilots=pilots)
         return other
 
     @cached_property

@@ -71,7 +71,7 @@ class Posterior:
         """From 0 where the fit begins to be strained, to 1 where χ² is some four standard deviations above its mean."""
         deviation = math.sqrt(2 * self.freedom)
         strained, poor = self.freedom + STRAIN * deviation, self.freedom + 4 * deviation + 4
-        return float(np.clip((self.chi_squared - strained) / (poor - strained), 0, 1))
+        return min(max((self.chi_squared - strained) / (poor - strained), 0.0), 1.0)
 
     @property
     def is_strained(self) -> bool:
