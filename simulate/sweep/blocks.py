@@ -119,8 +119,9 @@ def refuse_unsolved(study: Study, conditions: ConditionTable, network: Network, 
     remedy = "Narrow the range of conditions to what the network can carry."
     if network.without_return_path:
         remedy = (
-            f"The current of {first_few(network.without_return_path)} has no solid return path. On a network with no "
-            "solid earth, connect loads and generators in delta. Otherwise, narrow the range of conditions."
+            f"The current of {first_few(network.without_return_path)} has no solid return path, or is too great for "
+            "the network. Check its power and the unit of that. On a network with no solid earth, connect loads and "
+            "generators in delta. Otherwise, narrow the range of conditions."
         )
     elif network.topology.island_slacks:
         remedy += f" An island there is fed by {first_few(network.topology.island_slacks)}, and by no grid."
