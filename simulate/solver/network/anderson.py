@@ -11,7 +11,7 @@ feeder has one for each phase. See D. G. Anderson, "Iterative procedures for non
 
 from typing import NamedTuple
 
-from ....package.arrays import Complex
+from ....package.arrays import Complex, Real
 from ..numerics.arithmetic import scaled, solve_dense
 from ..numerics.compiling import inlined, pasted, subroutine
 from ..numerics.elementwise import where
@@ -31,6 +31,7 @@ class History(NamedTuple):
     residuals: SimdArray  # (round, unknown)
     products: SimdArray  # (round, round): Re Σ r·conj(r'), of each two residuals
     system: SimdArray  # (earlier round, earlier round + 1): the normal equations for γ, from the latest round back
+    shares: SimdArray  # (round,): room for those of `find_mixture`
 
 
 def new_history(memory: int, unknowns: int, grouping: Grouping) -> History:
@@ -40,6 +41,7 @@ def new_history(memory: int, unknowns: int, grouping: Grouping) -> History:
         residuals=grouping.complex_empty(memory + 1, unknowns),
         products=grouping.real_empty(memory + 1, memory + 1),
         system=grouping.real_empty(memory, memory + 1),
+        shares=grouping.real_empty(memory + 1),
     )
 
 
@@ -49,20 +51,28 @@ def place_of(history: History, round_number: int) -> int:
 
 
 @subroutine
-def next_guess(history: History, round_number: int, is_active: bool, guess: Complex) -> None:
-    """Where `is_active`, replace `guess` by x_next. The round 0 has a result but no residual."""
-    earlier = max(0, min(round_number - 1, len(history.system)))
-    share = _find_weights(history, round_number, earlier) if round_number > 0 else 1.0
-    result = history.results[place_of(history, round_number)]
-    if earlier == 0:
-        for k in range(len(guess)):
-            guess[k] = where(is_active, result[k], guess[k])
-    for j in range(earlier):
-        weight = history.system[j, earlier] * share
-        older = history.results[place_of(history, round_number - 1 - j)]
-        so_far = guess if j > 0 else result
-        for k in range(len(guess)):
-            guess[k] = where(is_active, so_far[k] - scaled(result[k] - older[k], weight), guess[k])
+def find_mixture(history: History, round_number: int, shares: Real) -> None:
+    """Fill the `shares` that the first of `history.results` have in x_next. Round 0 has a result but no residual."""
+    for place in range(len(shares)):
+        shares[place] = 0.0
+    now = place_of(history, round_number)
+    shares[now] = 1.0
+    if round_number > 0:
+        earlier = min(round_number - 1, len(history.system))
+        within_limits = _find_weights(history, round_number, earlier)
+        for j in range(earlier):
+            weight = history.system[j, earlier] * within_limits
+            shares[place_of(history, round_number - 1 - j)] = weight
+            shares[now] -= weight
+
+
+@inlined
+def next_guess(history: History, shares: Real, unknown: int) -> complex:
+    """One element of x_next, with the `shares` from `find_mixture`."""
+    guess = scaled(history.results[0, unknown], shares[0])
+    for place in range(1, len(shares)):
+        guess += scaled(history.results[place, unknown], shares[place])
+    return guess
 
 
 @pasted

@@ -6,13 +6,13 @@ same voltages again, bit for bit. No condition's result depends on those that it
 
 import numpy as np
 
-from ....package.arrays import Complex
+from ....package.arrays import Complex, Real
 from ..numerics.arithmetic import abs_squared, add_multiple, scaled
 from ..numerics.compiling import inlined, kernel, pasted
 from ..numerics.elementwise import any_of, is_uniform, negated, sqrt, where
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_rows import Rows, read, write
-from .anderson import next_guess, place_of
+from .anderson import find_mixture, next_guess, place_of
 from .assembly import Assembly, add_currents, clear, fill_network_y, holds_settings, write_all
 from .flow_arrays import FlowResults, FlowTables, FlowWorkspace, Loading
 from .flow_factors import find_source_voltages, hold_devices, hold_settings, solve_idle, solve_loaded
@@ -33,6 +33,9 @@ TOLERANCE_PU = 1e-8  # on the change in a round of every load's voltage and of t
 # Where each change is under this share of the last, all that is still to come is a fraction of one change. The looser
 # tolerance then leaves about as much error as the other.
 QUICK_SHRINKING, QUICK_TOLERANCE_PU = 0.25, 1e-7
+# Past a voltage collapse, an acceleration that remembers several rounds may find an unstable solution, in which some
+# voltages are far down. So its solution does not count if any device's voltage lies in this range. Under it is dead.
+DOUBTFUL_PU = (0.05, 0.75)
 
 
 @kernel
@@ -80,8 +83,9 @@ def iterate(
             first = round_number == 0
             clear(v)
             if not first:
-                next_guess(work.history, round_number - 1, is_active, work.guess)
-                _inject(tables.branches, len(assembly.pattern.starts) - 1, work)
+                shares = work.history.shares[:round_number]
+                find_mixture(work.history, round_number - 1, shares)
+                _inject(tables.branches, len(assembly.pattern.starts) - 1, shares, is_active, work)
                 solve_loaded(tables, assembly, has_one_lu, work, v)
             emf_change_squared = _step_sources(tables.sources, first, is_active, state, v)
             change_squared = _compare(tables.branches, round_number, emf_change_squared, work)
@@ -99,6 +103,8 @@ def iterate(
             if not any_of(is_active):
                 break
 
+        if tables.memory > 1:
+            converged &= negated(_is_doubtful(tables.branches, work.guess))
         _store(tables, assembly, reading_terms, rows, work, found)
         write(found.converged, rows, 0, converged)
 
@@ -122,13 +128,15 @@ def _start_sources(set_points: SetPoints, rows: Rows, state: SourceState) -> Non
 
 
 @pasted
-def _inject(branches: DeviceBranches, earth: int, work: FlowWorkspace) -> None:
-    """Add to `work.v` each branch's current −(y(V) − y_held)·V, at the guess of its V."""
+def _inject(branches: DeviceBranches, earth: int, shares: Real, is_active: bool, work: FlowWorkspace) -> None:
+    """Guess each branch's V from these `shares` of the results, and add to `work.v` its current −(y(V) − y_held)·V."""
     injected = work.v[0]
     for branch in range(len(work.guess)):
-        work.y[branch] = load_admittance(branches, branch, work.rated_y[branch], work.guess[branch])
-    for branch in range(len(work.guess)):
-        extra_a = (work.y[branch] - work.held_y[branch]) * work.guess[branch]
+        volts = where(is_active, next_guess(work.history, shares, branch), work.guess[branch])
+        y = load_admittance(branches, branch, work.rated_y[branch], volts)
+        work.guess[branch] = volts
+        work.y[branch] = y
+        extra_a = (y - work.held_y[branch]) * volts
         injected[branches.ends[branch, 0]] -= extra_a
         if branches.ends[branch, 1] != earth:  # or each branch would wait for the sum of the last
             injected[branches.ends[branch, 1]] += extra_a
@@ -167,6 +175,17 @@ def _compare(branches: DeviceBranches, round_number: int, change_squared: float,
             size_squared = abs_squared(residual_pu[branch])
             change_squared = where(size_squared <= change_squared, change_squared, size_squared)
     return change_squared
+
+
+@inlined
+def _is_doubtful(branches: DeviceBranches, volts: Complex) -> bool:
+    """Whether the `volts` across any branch are within DOUBTFUL_PU."""
+    lowest_pu, highest_pu = DOUBTFUL_PU
+    is_doubtful = False
+    for branch in range(len(volts)):
+        v_squared = abs_squared(volts[branch]) * branches.per_volt[branch] ** 2
+        is_doubtful |= (v_squared > lowest_pu * lowest_pu) & (v_squared < highest_pu * highest_pu)
+    return is_doubtful
 
 
 @pasted

@@ -36,9 +36,9 @@ from .stages import find_stages
 from .terms import Terms
 
 MOST_ROUNDS = 300
-# Anderson's acceleration first remembers a round for each phase. Given long enough, that would find the unstable
-# solutions of a network that is past its voltage collapse. So it has only a few rounds, and then remembers one.
-LONG_MEMORY, MOST_ROUNDS_WITH_LONG_MEMORY = 3, 16
+# Anderson's acceleration first remembers a round for each phase. Where that fails, or finds a solution that is doubtful
+# (iteration.py), the load flow starts again and remembers one.
+LONG_MEMORY, MOST_ROUNDS_WITH_LONG_MEMORY = 3, 24
 LEVEL_STEP = 1 / 4  # of the saved load
 
 # A neutral is loose where the devices' rated current, as zero sequence, would raise more than this voltage.
