@@ -14,6 +14,9 @@ def tidy(name: object) -> str:
 
 def find(wanted: Iterable[str], names: Sequence[str], what: str) -> list[int]:
     """The row in `names` of each wanted name, in any letter case. `what` says what they should be, and where."""
+    wanted = list(wanted)
+    if not wanted:  # tidying the names of a large feeder takes a while
+        return []
     exact = {name: row for row, name in enumerate(names)}
     folded = {tidy(name).casefold(): row for name, row in exact.items()}
     rows = [(name, exact.get(name, folded.get(tidy(name).casefold(), -1))) for name in wanted]

@@ -13,7 +13,7 @@ from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics import sparse
 from ..numerics.arithmetic import scaled
 from ..numerics.compiling import for_simd, kernel, pasted, subroutine
-from ..numerics.elementwise import any_of
+from ..numerics.elementwise import any_of, is_uniform
 from ..numerics.paths import eliminate_nodes, mirror_nodes
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_rows import Grouping, Rows, read, write
@@ -139,6 +139,15 @@ def holds_settings(assembly: Assembly, rows: Rows, assembled: Assembled) -> bool
     is_same = True
     for column in range(FIRST_SETTING, assembly.multipliers.shape[1], COLUMNS_A_SETTING):
         is_same &= not any_of(read(assembly.multipliers, rows, column) != assembled.multipliers[0, column])
+    return is_same
+
+
+@pasted
+def has_one_setting(assembled: Assembled) -> bool:
+    """Whether every condition of the group has the same taps and capacitor steps."""
+    is_same = True
+    for column in range(FIRST_SETTING, assembled.multipliers.shape[1], COLUMNS_A_SETTING):
+        is_same &= is_uniform(assembled.multipliers[0, column])
     return is_same
 
 

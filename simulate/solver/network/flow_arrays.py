@@ -22,14 +22,16 @@ class FlowTables(NamedTuple):
     device_of_branch: Index
     held_of_level: Complex  # (branch,): y_held is this share of the load level times that admittance,
     held_of_own: Complex  # and this share of the one that it has in the condition
+    level_step: float  # to which that level is rounded
     holds_own: bool  # `held_of_own` is in use, so that no two conditions share their factors
     may_stop_early: bool  # at the looser tolerance of iteration.py
     sources: SourceTable
     norton_terms: Terms  # the current that each EMF injects at each node; its columns count the EMFs
     rated_emf: Complex  # (EMF,), in volts
     source_of_emf: Index
-    loaded_nodes: Index  # the early nodes (stages.py) on the paths of the devices and sources, in their order
-    idle_nodes: Index  # the other early nodes, whose voltages no round needs
+    loaded_nodes: Index  # those on the paths (numerics/paths.py) of the devices, sources and settings, in their order
+    early_then_late: Index  # the same, with the late ones (stages.py) put last
+    idle_nodes: Index  # the others, whose voltages no round needs
     memory: int  # how many earlier rounds Anderson's acceleration draws on
     most_rounds: int
 
@@ -39,7 +41,7 @@ class Loading(NamedTuple):
 
     device_scale: Real  # (batch, device of the circuit)
     branch_scale: Complex  # (batch, branch), which multiplies that; or with no rows
-    level: Real  # (batch, 1): of all the loads together, rounded
+    level: Real  # (batch, 1): of all the loads together; the kernel is given it rounded
 
 
 class FlowResults(NamedTuple):
@@ -56,7 +58,7 @@ class FlowWorkspace(NamedTuple):
     state: SourceState
     history: History  # of the volts across each branch; its residuals are in per unit
     late_y: SimdArray  # (late slot,): Y as the first stage of its factorisation leaves it
-    one_lu: Complex  # (1, slot): the factors in plain numbers, if the whole group has the same at the early nodes
+    one_lu: Complex  # (1, slot): the factors in plain numbers, where the whole group has the same
     v_per_emf: SimdArray  # (source, node + 1): the volts that an EMF of 1 pu in each source raises
     across_per_emf: SimdArray  # (source, branch): the same across each branch
     v: SimdArray  # (1, voltage vector): injected currents, which the factors turn into volts

@@ -9,6 +9,9 @@ from .flow_arrays import FlowTables, FlowWorkspace
 from .load_model import volts_across
 from .sources import terminal_voltage
 
+# Which factors are the same in every condition of a group: none, those of the early nodes (stages.py), or all.
+NONE_SHARED, EARLY_SHARED, ALL_SHARED = range(3)
+
 
 @pasted
 def hold_devices(tables: FlowTables, assembly: Assembly, level: float, work: FlowWorkspace) -> None:
@@ -31,19 +34,21 @@ def hold_settings(assembly: Assembly, work: FlowWorkspace) -> None:
 
 
 @inlined
-def solve_loaded(tables: FlowTables, assembly: Assembly, has_one_lu: bool, work: FlowWorkspace, x: Complex) -> None:
-    """Turn the currents `x` (node + 1,), injected by devices and sources, into volts at all but the idle nodes."""
-    pattern, late_nodes, lu = assembly.pattern, assembly.stages.late_nodes, work.assembled.lu[0]
-    if has_one_lu:  # an eighth of the memory to read
-        forward_on_nodes(pattern, work.one_lu[0], tables.loaded_nodes, x)
-    else:
-        forward_on_nodes(pattern, lu, tables.loaded_nodes, x)
-    forward_on_nodes(pattern, lu, late_nodes, x)
-    back_on_nodes(pattern, lu, late_nodes, assembly.is_symmetric, x)
-    if has_one_lu:
-        back_on_nodes(pattern, work.one_lu[0], tables.loaded_nodes, assembly.is_symmetric, x)
-    else:
-        back_on_nodes(pattern, lu, tables.loaded_nodes, assembly.is_symmetric, x)
+def solve_loaded(tables: FlowTables, assembly: Assembly, sharing: int, work: FlowWorkspace, x: Complex) -> None:
+    """Turn the currents `x` (node + 1,), injected by devices and sources, into volts at all but the idle nodes.
+
+    Factors that the whole group shares are read from `work.one_lu`, which is an eighth of the memory.
+    """
+    nodes = tables.loaded_nodes
+    shared_count = len(nodes) if sharing == ALL_SHARED else 0
+    if sharing == EARLY_SHARED:
+        nodes = tables.early_then_late
+        shared_count = len(nodes) - len(assembly.stages.late_nodes)
+    pattern, one_lu, own_lu = assembly.pattern, work.one_lu[0], work.assembled.lu[0]
+    forward_on_nodes(pattern, one_lu, nodes[:shared_count], x)
+    forward_on_nodes(pattern, own_lu, nodes[shared_count:], x)
+    back_on_nodes(pattern, own_lu, nodes[shared_count:], assembly.is_symmetric, x)
+    back_on_nodes(pattern, one_lu, nodes[:shared_count], assembly.is_symmetric, x)
     x[len(pattern.starts) - 1] = 0.0  # earth
 
 
@@ -54,7 +59,7 @@ def solve_idle(tables: FlowTables, assembly: Assembly, work: FlowWorkspace, v: C
 
 
 @pasted
-def find_source_voltages(tables: FlowTables, assembly: Assembly, has_one_lu: bool, work: FlowWorkspace) -> None:
+def find_source_voltages(tables: FlowTables, assembly: Assembly, sharing: int, work: FlowWorkspace) -> None:
     """Find the volts that each source's EMF raises, from its Norton current y·E."""
     sources, norton, state = tables.sources, tables.norton_terms, work.state
     count = len(sources.holds)
@@ -66,7 +71,7 @@ def find_source_voltages(tables: FlowTables, assembly: Assembly, has_one_lu: boo
     for source in range(count):
         x = work.v_per_emf[source]
         state.admittance_va[source] = scaled(terminal_voltage(sources, source, x), sources.rated_v_squared[source])
-        solve_loaded(tables, assembly, has_one_lu, work, x)
+        solve_loaded(tables, assembly, sharing, work, x)
         for other in range(count):
             state.v_per_emf[source, other] = terminal_voltage(sources, other, x)
         for branch in range(len(work.guess)):

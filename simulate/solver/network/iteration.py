@@ -13,9 +13,18 @@ from ..numerics.elementwise import any_of, is_uniform, negated, sqrt, where
 from ..numerics.simd import SimdArray, as_simd
 from ..numerics.simd_rows import Rows, read, write
 from .anderson import find_mixture, next_guess, place_of
-from .assembly import Assembly, add_currents, clear, fill_network_y, holds_settings, write_all
+from .assembly import Assembly, add_currents, clear, fill_network_y, has_one_setting, holds_settings, write_all
 from .flow_arrays import FlowResults, FlowTables, FlowWorkspace, Loading
-from .flow_factors import find_source_voltages, hold_devices, hold_settings, solve_idle, solve_loaded
+from .flow_factors import (
+    ALL_SHARED,
+    EARLY_SHARED,
+    NONE_SHARED,
+    find_source_voltages,
+    hold_devices,
+    hold_settings,
+    solve_idle,
+    solve_loaded,
+)
 from .load_model import DeviceBranches, load_admittance, volts_across
 from .sources import (
     POWER,
@@ -57,7 +66,7 @@ def iterate(
     work = as_simd(workspace)
     assembled, state, v = work.assembled, work.state, work.v[0]
     last_level = np.nan
-    has_one_lu = np.bool_(False)
+    sharing = np.int64(NONE_SHARED)
     for group in range(len(groups)):
         rows = as_simd(groups)[group]
         _read_devices(tables, loading, rows, work.rated_y)
@@ -69,11 +78,13 @@ def iterate(
             fill_network_y(assembly, rows, assembled)
             if has_new_devices:
                 hold_devices(tables, assembly, level, work)
-                has_one_lu = may_share and is_uniform(level)
-                if has_one_lu:
-                    write_all(work.one_lu, assembled.its_row[0], assembled.lu[0])
             hold_settings(assembly, work)
-            find_source_voltages(tables, assembly, has_one_lu, work)
+            sharing = NONE_SHARED
+            if may_share and is_uniform(level):
+                sharing = ALL_SHARED if has_one_setting(assembled) else EARLY_SHARED
+                if has_new_devices or sharing == ALL_SHARED:
+                    write_all(work.one_lu, assembled.its_row[0], assembled.lu[0])
+            find_source_voltages(tables, assembly, sharing, work)
         _start_sources(set_points, rows, state)
 
         is_active = state.limit[0] <= WITHIN_LIMITS  # true, for each condition of the group
@@ -86,7 +97,7 @@ def iterate(
                 shares = work.history.shares[:round_number]
                 find_mixture(work.history, round_number - 1, shares)
                 _inject(tables.branches, len(assembly.pattern.starts) - 1, shares, is_active, work)
-                solve_loaded(tables, assembly, has_one_lu, work, v)
+                solve_loaded(tables, assembly, sharing, work, v)
             emf_change_squared = _step_sources(tables.sources, first, is_active, state, v)
             change_squared = _compare(tables.branches, round_number, emf_change_squared, work)
 

@@ -39,7 +39,8 @@ MOST_ROUNDS = 300
 # Anderson's acceleration first remembers a round for each phase. Where that fails, or finds a solution that is doubtful
 # (iteration.py), the load flow starts again and remembers one.
 LONG_MEMORY, MOST_ROUNDS_WITH_LONG_MEMORY = 3, 24
-LEVEL_STEP = 1 / 4  # of the saved load
+LEVEL_STEP = 1 / 8  # of the saved load
+LEVEL_STEP_WITH_LONG_MEMORY = 1 / 4  # which costs it hardly a round, and lets more conditions share their factors
 
 # A neutral is loose where the devices' rated current, as zero sequence, would raise more than this voltage.
 LOOSE_PU = 1.0
@@ -82,6 +83,7 @@ class LoadFlow:
             device_of_branch=device_of_branch,
             held_of_level=no_share,
             held_of_own=held_share,
+            level_step=LEVEL_STEP,
             holds_own=True,
             may_stop_early=not loose.any(),  # a loose neutral creeps, however quickly one round shrinks
             sources=sources,
@@ -89,6 +91,7 @@ class LoadFlow:
             rated_emf=np.concatenate([source.rated_v for source in nodal.sources]).astype(complex),
             source_of_emf=np.repeat(np.arange(len(nodal.sources)), [len(each.rated_v) for each in nodal.sources]),
             loaded_nodes=loaded_nodes,
+            early_then_late=loaded_nodes[np.isin(loaded_nodes, self.stages.late_nodes).argsort(kind="stable")],
             idle_nodes=idle_nodes,
             memory=1,
             most_rounds=MOST_LOOSE_ROUNDS if loose.any() else MOST_ROUNDS,
@@ -101,16 +104,17 @@ class LoadFlow:
             self._attempts = [tables]
         else:  # where a load is so far from the level that this fails, Y then holds each as it is
             by_level = tables._replace(held_of_level=held_share, held_of_own=no_share, holds_own=False)
-            quick = by_level._replace(memory=LONG_MEMORY, most_rounds=MOST_ROUNDS_WITH_LONG_MEMORY)
+            quick = by_level._replace(
+                memory=LONG_MEMORY, most_rounds=MOST_ROUNDS_WITH_LONG_MEMORY, level_step=LEVEL_STEP_WITH_LONG_MEMORY
+            )
             self._attempts = [quick, by_level, tables]
 
-    def loading(self, operating: Operating) -> tuple[Loading, Real]:
-        """What the devices draw in these conditions, and each one's load level before it is rounded."""
+    def loading(self, operating: Operating) -> Loading:
+        """What the devices draw in these conditions."""
         device_scale = np.ascontiguousarray(operating.device_scale, float)
         branch_scale = np.zeros((0, 0)) if operating.branch_scale is None else operating.branch_scale
         level = np.einsum("cd,d->c", device_scale, self._share_of_load)  # BLAS would round by a row's place in a batch
-        rounded = LEVEL_STEP * np.round(level / LEVEL_STEP)
-        return Loading(device_scale, np.ascontiguousarray(branch_scale, complex), rounded[:, None]), level
+        return Loading(device_scale, np.ascontiguousarray(branch_scale, complex), level[:, None])
 
     def set_points(self, voltage_pu: Complex, generation: Real) -> SetPoints:
         """From the voltage or EMF that each holds, (batch, live source); and `generation` (batch, live source or 1),
@@ -142,13 +146,17 @@ class LoadFlow:
         """
 
         @cache
-        def workspace(attempt: int) -> FlowWorkspace:
-            return new_flow_workspace(self._attempts[attempt], assembly, grouping, found)
+        def prepare(attempt: int) -> tuple[Loading, FlowWorkspace]:
+            tables = self._attempts[attempt]
+            level = tables.level_step * np.round(loading.level / tables.level_step)
+            return loading._replace(level=level), new_flow_workspace(tables, assembly, grouping, found)
 
         def run(rows: Index) -> None:
+            # Conditions of like load go together: they share their factors, and a group is as slow as its slowest.
+            rows = rows[loading.level[rows, 0].argsort()]
             for attempt, tables in enumerate(self._attempts):
-                groups = grouping.groups(rows)
-                iterate(tables, assembly, loading, set_points, reading_terms, groups, workspace(attempt), found)
+                rounded, workspace = prepare(attempt)
+                iterate(tables, assembly, rounded, set_points, reading_terms, grouping.groups(rows), workspace, found)
                 rows = rows[~found.converged[rows, 0]]
                 if not len(rows):
                     break
@@ -156,13 +164,13 @@ class LoadFlow:
         return run
 
     def _loaded_and_idle(self, sources: SourceTable) -> tuple[Index, Index]:
-        """The early nodes that are on the path of a device or a source, and those that are not."""
+        """The nodes that are on the path of a device, a source or a setting, and those that are not."""
         has_current = np.zeros((1, self.nodal.earth + 1), bool)
         has_current[0, self.branches.ends] = True
         has_current[0, sources.nodes] = True
-        early = self.stages.early_nodes
-        is_loaded = np.isin(early, find_paths(self.nodal.pattern, has_current).nodes)
-        return early[is_loaded], early[~is_loaded]
+        has_current[0, self.stages.late_nodes] = True
+        loaded = find_paths(self.nodal.pattern, has_current).nodes
+        return loaded, np.setdiff1d(np.arange(self.nodal.earth, dtype=np.uint32), loaded)
 
     def _behind_loose_neutral(self) -> Mask:
         """(branch,): where the devices' rated currents, all at one angle, would raise more than LOOSE_PU.

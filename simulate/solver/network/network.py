@@ -123,7 +123,7 @@ class Network:
         """The load flow of each condition. Its controls settle from the saved state, unless it holds the settings."""
         flow = self.flow
         batch = len(operating.frequency_hz)
-        loading, load_level = flow.loading(operating)
+        loading = flow.loading(operating)
         own = operating.source_generation  # it has no column for an inverter that forms an island, which needs none
         generation = operating.generation[:, None] if own is None else own.take(self._live_sources, axis=1, mode="clip")
         set_points = flow.set_points(self._source_voltages(operating), generation)
@@ -133,11 +133,7 @@ class Network:
         found = flow.empty_results(batch, self.reading_count + len(self._sensor_probes))
         errors = self.matrix_errors(operating)
         assembly = new_assembly(self.nodal, flow.stages, operating.frequency_hz, errors, multipliers, found.branch_y)
-        run = flow.runner(assembly, loading, set_points, self._flow_terms, self.grouping, found)
-
-        def load_flow(rows: Index) -> None:
-            # Conditions of like load go together: they share their factors, and a group is as slow as its slowest.
-            run(rows[load_level[rows].argsort()])
+        load_flow = flow.runner(assembly, loading, set_points, self._flow_terms, self.grouping, found)
 
         def measure(rows: Index) -> Complex:
             line_impedance, fault_level = operating.line_impedance[rows], operating.fault_level[rows]
