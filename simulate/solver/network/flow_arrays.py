@@ -48,6 +48,7 @@ class FlowResults(NamedTuple):
     v: Complex  # (batch, voltage vector)
     branch_y: Complex  # (batch, branch): the admittance that each branch shows at those voltages
     readings: Complex  # (batch, reading)
+    shift_v: Complex  # (batch, branch): how far the rounds moved its volts from the first round's; or with no columns
     converged: Mask  # (batch, 1)
 
 
@@ -67,6 +68,7 @@ class FlowWorkspace(NamedTuple):
     held_y: SimdArray
     guess: SimdArray  # the volts across each branch, from which this round's currents come
     y: SimdArray  # the admittance that each shows at those
+    first_result: SimdArray  # the volts across each in the first round
 
 
 def new_flow_workspace(tables: FlowTables, assembly: Assembly, grouping: Grouping, found: FlowResults) -> FlowWorkspace:
@@ -85,4 +87,5 @@ def new_flow_workspace(tables: FlowTables, assembly: Assembly, grouping: Groupin
         held_y=grouping.complex_empty(branch_count),
         guess=grouping.complex_empty(branch_count),
         y=grouping.complex_empty(branch_count),
+        first_result=grouping.complex_empty(branch_count),
     )

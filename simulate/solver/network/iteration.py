@@ -100,6 +100,8 @@ def iterate(
                 solve_loaded(tables, assembly, sharing, work, v)
             emf_change_squared = _step_sources(tables.sources, first, is_active, state, v)
             change_squared = _compare(tables.branches, round_number, emf_change_squared, work)
+            if first and tables.memory > 1:
+                _start_warm(found.shift_v, rows, work)
 
             is_active &= change_squared < np.inf  # one that has diverged is given up
             may_stop_early = tables.may_stop_early and round_number > 2  # after two changes; the first round gave none
@@ -116,6 +118,7 @@ def iterate(
 
         if tables.memory > 1:
             converged &= negated(_is_doubtful(tables.branches, work.guess))
+            _keep_shift(found.shift_v, rows, converged, work)
         _store(tables, assembly, reading_terms, rows, work, found)
         write(found.converged, rows, 0, converged)
 
@@ -186,6 +189,21 @@ def _compare(branches: DeviceBranches, round_number: int, change_squared: float,
             size_squared = abs_squared(residual_pu[branch])
             change_squared = where(size_squared <= change_squared, change_squared, size_squared)
     return change_squared
+
+
+@pasted
+def _start_warm(shift_v: Complex, rows: Rows, work: FlowWorkspace) -> None:
+    """Move the first round's result as far as the condition's last load flow did, before its controls acted."""
+    for branch in range(shift_v.shape[1]):
+        work.first_result[branch] = work.history.results[0, branch]
+        work.history.results[0, branch] += read(shift_v, rows, branch)
+
+
+@pasted
+def _keep_shift(shift_v: Complex, rows: Rows, converged: bool, work: FlowWorkspace) -> None:
+    """For the next `_start_warm`."""
+    for branch in range(shift_v.shape[1]):
+        write(shift_v, rows, branch, where(converged, work.guess[branch] - work.first_result[branch], 0j))
 
 
 @inlined

@@ -123,11 +123,14 @@ class LoadFlow:
         return SetPoints(np.ascontiguousarray(voltage_pu, complex), power_w)
 
     def empty_results(self, batch: int, reading_count: int) -> FlowResults:
-        """For `run` to fill."""
+        """For `runner` to fill."""
+        # Y holds no generation, so the first round is far off where there is any. It then pays to keep `shift_v`.
+        starts_warm = self.nodal.topology.circuit.controls and not self.consumes.all()
         return FlowResults(
             v=np.empty((batch, self.nodal.earth + 1 + len(self.rated_emf)), complex),
             branch_y=np.empty((batch, len(self.rated_y)), complex),
             readings=np.empty((batch, reading_count), complex),
+            shift_v=np.zeros((batch, len(self.rated_y) if starts_warm else 0), complex),
             converged=np.zeros((batch, 1), bool),
         )
 

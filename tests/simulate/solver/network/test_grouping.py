@@ -62,11 +62,15 @@ def test_a_condition_that_fails_spoils_no_other(solved):
     np.testing.assert_array_equal(found.v[others], expected.v[others])
 
 
+@pytest.mark.parametrize("script", ["regulators.dss", "reverse_power.dss"])
 @pytest.mark.parametrize("rows", [[0], [40, 3, 3, 11], list(range(5, 38))])
-def test_shared_factors_give_the_bits_of_a_conditions_own(rows):
-    """Most of these share a load level with their neighbours, and then part as their regulators move."""
-    conditions = {"count": 64, "load": {"min": 0.3, "max": 0.7}, "load_spread": 0.5}
-    plan = Plan(make_study(CASES / "regulators.dss", conditions=conditions, faults={"buses": "all"}))
+def test_shared_factors_give_the_bits_of_a_conditions_own(script, rows):
+    """Most of these share a load level with their neighbours, and then part as their regulators move.
+
+    The second feeder has generation, so that each of its load flows starts from the last.
+    """
+    conditions = {"count": 64, "load": {"min": 0.3, "max": 0.7}, "generation": {"min": 0, "max": 1}, "load_spread": 0.5}
+    plan = Plan(make_study(CASES / script, conditions=conditions, faults={"buses": "all"}))
     network, operating = plan.states[0].network, plan.conditions.operating(np.arange(64))
     whole, part = network.before_fault(operating), network.before_fault(operating.take(rows))
     assert len(np.unique(whole.settings, axis=0)) > 1
