@@ -186,7 +186,8 @@ def _as_reported(codes: Index) -> Index:
 
 def _quantiles(edges: Real, mass: Real, shares: list[float]) -> Real:
     """Of a quantity that runs evenly across each cell, between its `edges` (span, cell + 1)."""
-    used = mass > 1e-9 * mass.max()
+    is_live = np.isfinite(edges[:, :1])  # in the likeliest switch state
+    used = (mass > 1e-9 * mass.max()) & is_live
     first, second, mass = edges[:, :-1][used], edges[:, 1:][used], mass[used]
     low, high = np.minimum(first, second), np.maximum(first, second) + 1e-7
     # The density steps up at each cell's low edge, and down at its high one.

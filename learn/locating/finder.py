@@ -14,12 +14,12 @@ from ...simulate.study.keys import Study
 from ...simulate.study.values import bounds
 from .answer import Answer, answer_of, unanswered
 from .evidence.readings import FLAGS, Event, Readings
-from .inference.explanations import REACTANCE, WORTH_A_NOTE, Explainer
+from .inference.explanations import REACTANCE, WORTH_A_NOTE, Explainer, Explanation
 from .inference.indicators import refuse_tripped_while_dead
 from .inference.openings import refuse_already_open
 from .inference.posterior import Posterior
 from .inference.stages import combined
-from .inference.undeclared import InOtherState, UndeclaredSwitching
+from .inference.undeclared import UndeclaredSwitching
 from .inference.unsearched import doubting_unsearched
 from .model.ensemble import Ensemble
 from .model.ensembles import WIDE_SOURCE, Ensembles
@@ -132,15 +132,14 @@ def _in_any_state(readings: Readings, explainers: Sequence[Explainer], undeclare
     return _with_other_states(declared, undeclared.explanations(readings, by_state[likeliest].poorness))
 
 
-def _with_other_states(declared: _Stage, others: Sequence[InOtherState]) -> _Stage:
-    """By Bayes' rule. Distances are in the declared state, unless the others together are the likelier."""
-    posteriors = [declared.posterior, *(each.explanation.posterior for each in others)]
-    posterior, shares = Posterior.mixed(posteriors, [1.0, *(each.explanation.prior for each in others)])
-    if 1 - shares[0] <= WORTH_A_NOTE:
-        return declared._replace(posterior=posterior)
-    likeliest = others[int(shares[1:].argmax())]
-    notes = (*(declared.notes if shares[0] > WORTH_A_NOTE else ()), likeliest.explanation.note)
-    return _Stage(posterior, notes, declared.feeder if shares[0] > 0.5 else likeliest.feeder)
+def _with_other_states(declared: _Stage, others: Sequence[Explanation]) -> _Stage:
+    """By Bayes' rule. The feeder stays as declared: another state may leave some lines dead, and with no distance."""
+    posteriors = [declared.posterior, *(each.posterior for each in others)]
+    posterior, shares = Posterior.mixed(posteriors, [1.0, *(each.prior for each in others)])
+    notes = declared.notes if shares[0] > WORTH_A_NOTE else ()
+    if shares[1:].sum() > WORTH_A_NOTE:
+        notes += (others[int(shares[1:].argmax())].note,)
+    return _Stage(posterior, notes, declared.feeder)
 
 
 def _is_possible(event: Event, feeder: SwitchedFeeder) -> bool:

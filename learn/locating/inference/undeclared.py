@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,11 +21,6 @@ FEW_BUSES, MANY_BUSES, MOST_BUSES = 500, 2000, 4000
 LEAST_POORNESS = 0.25
 
 
-class InOtherState(NamedTuple):
-    explanation: Explanation
-    feeder: SwitchedFeeder
-
-
 class UndeclaredSwitching:
     """The states near `usual`, which `feeder` is in. Each is set up only once an event calls for it."""
 
@@ -35,7 +29,7 @@ class UndeclaredSwitching:
     ) -> None:
         self._feeder, self._usual, self._explainer_of = feeder, usual, explainer_of
 
-    def explanations(self, readings: Readings, poorness: float) -> list[InOtherState]:
+    def explanations(self, readings: Readings, poorness: float) -> list[Explanation]:
         """`poorness` is that of the declared state's fit. A state that fits poorly itself explains nothing."""
         if poorness < LEAST_POORNESS or poorness < self._poorness_needed:
             return []
@@ -44,8 +38,7 @@ class UndeclaredSwitching:
             with suppress(InputError):  # it cannot carry the measured load, or leaves a sag's bus dead
                 posterior = explainer.as_described(readings)
                 if not posterior.fits_poorly:
-                    explanation = Explanation(posterior, UNDECLARED / len(self._explainers), _note(change))
-                    found.append(InOtherState(explanation, explainer.ensembles.feeder))
+                    found.append(Explanation(posterior, UNDECLARED / len(self._explainers), _note(change)))
         return found
 
     @cached_property
@@ -71,5 +64,5 @@ def _note(change: Reswitching) -> str:
     opened = "".join(f', and "{name}" or a line near it open' for name in change.opened)
     return (
         f'The readings fit better in another switch state, such as with "{change.tie}" closed{opened}. The place '
-        "allows for that. Check the switches, and give their state with --open and --close."
+        "allows for that, but its distances are as declared. Give the switches' state with --open and --close."
     )

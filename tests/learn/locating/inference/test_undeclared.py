@@ -21,6 +21,7 @@ def test_a_tie_that_was_closed_is_named_and_allowed_for(opened):
     found = locate(make_study(cigre_mv(), meters=HEADS), measured(truth), ranks=15)
     assert noted(found, '"L14" closed').mean() > 0.8
     assert (in_set(found, truth) & (found.elsewhere_probability < 0.1)).mean() > 0.8
+    assert (found.distance_low_km <= found.distance_high_km).all()
 
 
 def test_the_declared_state_is_seldom_questioned():
