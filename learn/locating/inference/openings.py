@@ -117,27 +117,30 @@ class Openings:
 
         likelihood = BY_PLACES * given(by_places * in_phase) + NOTHING_OPENS * given(np.zeros(len(opened)))
         for factor in PICKUP_FACTORS:
-            speeds = [self._speeds(shot, factor * phase_a, factor * ground_a) for shot in self._shots]
-            first, last = (self._wins(speed, roles) for speed in speeds)
-            blows_first, blows_last = (self._unnamed_fuse_wins(speed, roles) for speed in speeds)
-            for share, by_settings, is_temporary in self._sequels(first, last):
+            first_speed, last_speed = (self._speeds(shot, factor * phase_a, factor * ground_a) for shot in self._shots)
+            for share, by_settings in self._sequels(first_speed, last_speed, roles):
                 opens = np.where(has_no_time, by_places, by_settings) * in_phase
-                blows = blows_first if is_temporary else np.maximum(blows_first, blows_last)
-                likelihood += BY_SETTINGS / len(PICKUP_FACTORS) * share * given(opens) * (1 - BLOWN_IS_REPORTED * blows)
+                likelihood += BY_SETTINGS / len(PICKUP_FACTORS) * share * given(opens)
         return likelihood
 
-    def _sequels(self, first: Real, last: Real) -> list[tuple[float, Real, bool]]:
-        """The share of events that go each way, how often each device (row, report) is then said to have opened, and
-        whether the fault went out at the first trip.
-
-        `first` and `last` are how often it wins those shots.
-        """
-        ever = np.maximum(first, last)
+    def _sequels(self, first_speed: Real, last_speed: Real, roles: _Roles) -> list[tuple[Real, Real]]:
+        """The share (row,) of events that go each way, and how often each device (row, report) is then said to have
+        opened. Of those in which an unnamed fuse blows, only the share that would leave it unnamed counts."""
+        speeds = first_speed, last_speed
+        blows_first, blows_last = (self._unnamed_fuse_wins(speed, roles) for speed in speeds)
+        # How often each wins the first and the last shot, where no unnamed fuse does.
+        first, last = (self._wins(speed * ~self._is_unnamed_fuse, roles) for speed in speeds)
+        ever, unnoticed = np.maximum(first, last), 1 - BLOWN_IS_REPORTED
+        goes_out = (1 - blows_first) * TEMPORARY
+        stays = (1 - blows_first) * (1 - TEMPORARY)
+        ends_at_first_shot = goes_out + stays * blows_last * unnoticed  # as far as the named devices go
+        ends_at_last_shot = stays * (1 - blows_last)
         return [
-            (TEMPORARY * (1 - ONLY_LEFT_OPEN), first, True),
-            (TEMPORARY * ONLY_LEFT_OPEN, first * self._is_fuse, True),
-            ((1 - TEMPORARY) * (1 - ONLY_LEFT_OPEN), ever, False),
-            ((1 - TEMPORARY) * ONLY_LEFT_OPEN, np.where(self._is_fuse, ever, last), False),
+            (blows_first * unnoticed, np.zeros_like(first)),
+            (ends_at_first_shot * (1 - ONLY_LEFT_OPEN), first),
+            (ends_at_first_shot * ONLY_LEFT_OPEN, first * self._is_fuse),
+            (ends_at_last_shot * (1 - ONLY_LEFT_OPEN), ever),
+            (ends_at_last_shot * ONLY_LEFT_OPEN, np.where(self._is_fuse, ever, last)),
         ]
 
     def _speeds(self, shot: TripSettings, phase_a: Real, ground_a: Real) -> Real:
