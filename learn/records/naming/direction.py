@@ -12,6 +12,7 @@ import numpy as np
 from ....package.arrays import Complex, Real
 from ....package.symmetrical import sequences
 from ..estimation.measurement import Measurement
+from ..traces.sampling import TINY
 from ..traces.trace import I, V, norms
 from .voltages import healthy_voltages, shifts_neutral
 
@@ -24,6 +25,8 @@ INFEED_ANGLES_DEG = (-15, 120)  # the same where it feeds a heavy current, as on
 FAULT_ANGLES_DEG = (-20, 110)  # by which a fault's current lags the voltage that was there before
 CHARGING_ANGLES_DEG = (30, 95)  # of a healthy feeder's admittance to earth
 CHARGING_OR_COIL_ANGLES_DEG = (30, 120)  # the faulted feeder's is much the same, with a Petersen coil behind the meter
+CHARGING_ALONE_DEG = (70, 110)  # of the admittance of a circuit with no load
+EARTHED_LOAD_ANGLES_DEG = (-70, 70)  # in the zero sequence; past that, it may be the capacitance of a network behind
 VT_MISMATCH = 0.015  # of the neutral's shift, which unequal VTs show as a negative sequence
 LOAD_NEGATIVE_SEQUENCE = 2.0  # a load's admittance in that sequence over its own, where a fifth of it is motors
 COMPENSATED_SHARE = 0.03  # the negative sequence over the zero: even a tuned coil leaves the fault more current
@@ -114,23 +117,40 @@ def _by_phasors(pre: Complex, during: Complex, errors: Real) -> Direction | None
     if heavy and np.abs(during[V][faulted]) > SWELL_PU * np.abs(healthy[faulted]):
         return None  # a series capacitor, which turns the signs below about
 
+    if not heavy:
+        load_ohm = sequences(healthy)[POSITIVE] / (sequences(pre[I])[POSITIVE] + TINY)
+        return _of_light_current(v_change * v_shows, i_change * i_shows, load_ohm)
+
     # Loads of constant power and inverters are no impedances in the positive sequence, so it is the second choice.
     unbalanced = any(abs(change[NEGATIVE]) > UNBALANCED * abs(change[POSITIVE]) for change in (v_change, i_change))
     sequence = NEGATIVE if unbalanced else POSITIVE
     if not i_shows[sequence]:
         return None
     for each in (sequence, ZERO):
-        if not (v_shows[each] and i_shows[each]) or (each == ZERO and not heavy):
-            continue
-        if found := _by_impedance(v_change[each] / i_change[each], INFEED_ANGLES_DEG if heavy else LOAD_ANGLES_DEG):
+        shows = v_shows[each] and i_shows[each]
+        if shows and (found := _by_impedance(v_change[each] / i_change[each], INFEED_ANGLES_DEG)):
             return found
-    if not heavy:
-        return None
     # A stiff source's voltage does not change; but a heavy current can be compared with the voltage before.
     loop = sequences(healthy)[POSITIVE] * i_change[POSITIVE].conjugate()
     if _within(loop, FAULT_ANGLES_DEG):
         return "forward"
     return "reverse" if _within(-loop, FAULT_ANGLES_DEG) else None
+
+
+def _of_light_current(v_change: Complex, i_change: Complex, load_ohm: complex) -> Direction | None:
+    """A change of less than the load, whose impedance was `load_ohm`. Changes that do not show are given as 0.
+
+    A lopsided load turns one sequence's voltage into another's current, so a minor sequence tells nothing.
+    """
+    sizes_va = np.abs(v_change * i_change)
+    if not sizes_va.any():
+        return None
+    sequence = NEGATIVE if sizes_va[NEGATIVE] > UNBALANCED * sizes_va.max() else sizes_va.argmax()
+    impedance = v_change[sequence] / i_change[sequence]
+    may_be_charging = sequence == ZERO or _within(1 / load_ohm, CHARGING_ALONE_DEG)
+    if may_be_charging and _within(1 / impedance, CHARGING_ALONE_DEG):
+        return None  # a capacitance ahead reads just as an inductance behind would
+    return _by_impedance(impedance, EARTHED_LOAD_ANGLES_DEG if sequence == ZERO else LOAD_ANGLES_DEG)
 
 
 def _of_neutral_shift(v_change: Complex, i_change: Complex, load_s: float) -> Direction | None:

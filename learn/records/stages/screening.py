@@ -11,7 +11,7 @@ from ....package.symmetrical import sequences, unbalance
 from ..traces.sampling import TINY
 from ..traces.trace import CURRENT, VOLTAGE, I, V, norms
 from .evidence import DEEP_SAG, HEAVY_RISE, NO_CURRENT, SAG, SLIGHT_SAG, Evidence
-from .inrush import is_standing_inrush
+from .inrush import LEAST_INRUSH, is_standing_inrush
 
 
 class Cause(Enum):
@@ -126,7 +126,8 @@ def _voltage_alone(evidence: Evidence) -> Cause | None:
     unmoved = np.abs(second - evidence.pre)[I].max() < UNMOVED_CURRENT * evidence.load_a
     # On an unearthed network an earth fault draws next to nothing, but it lifts the healthy phases.
     lifted = np.abs(second[V]).max() > LIFTED_VOLTAGE_PU * np.abs(evidence.healthy).max()
-    if unmoved and not lifted and evidence.sag(second) > LOST_VOLTAGE_SAG:
+    # A sag from elsewhere leaves the current alone too, if that phase has no load. But it passes.
+    if unmoved and not lifted and evidence.sag(second) > LOST_VOLTAGE_SAG and not evidence.is_undone():
         return Cause.FAILED_VT
     return None
 
@@ -156,6 +157,8 @@ LIKELY = 0.5
 
 def _inrush(evidence: Evidence) -> Cause | None:
     """By the classifier, if there is a cycle from before for it to go by."""
+    if evidence.sag(evidence.second) > DEEP_SAG and evidence.rise(evidence.first) < LEAST_INRUSH:
+        return None  # no other circuit's inrush sags a bus so far
     has_reference = evidence.disturbance.reference is not None
     is_inrush = evidence.verdict.chance("inrush") > LIKELY if has_reference else is_standing_inrush(evidence)
     return Cause.INRUSH if is_inrush else None

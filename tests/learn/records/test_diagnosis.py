@@ -132,6 +132,20 @@ def test_an_earth_fault_on_an_unearthed_network():
     assert diagnose(record((0.1, shifted))).fault_type == "BG"
 
 
+@pytest.mark.parametrize("fault_type", ["AG", "CG", "BC", "ABC"])
+@pytest.mark.parametrize(
+    ("load_s", "directions"),
+    [(np.exp(-0.4j) * np.array([0, 0, 5e-3]), {"reverse"}), (np.full(3, 1e-3j), {"reverse", None})],
+    ids=["load on one phase", "idle cable"],
+)
+def test_a_feeder_with_no_source_never_takes_a_fault_behind_it_for_its_own(fault_type, load_s, directions):
+    before_v, during_v = HEALTHY[:3], faulted(fault_type)[:3]
+    sag, healthy = (np.concatenate([volts, load_s * volts]) for volts in (during_v, before_v))
+    found = diagnose(record((0.1, sag), (0.2, healthy), first=healthy, decay_s=0.001))
+    assert found.fault_type == fault_type
+    assert found.direction in directions
+
+
 def test_a_distant_fault_is_known_by_its_passing():
     slight = HEALTHY + 0.2 * (faulted("CG") - HEALTHY) * [1, 1, 1, 0.05, 0.05, 0.05]
     assert diagnose(record((0.1, slight), (0.2, HEALTHY))).fault_type == "CG"
