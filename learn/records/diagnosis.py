@@ -11,7 +11,7 @@ from ...package.fault_types import BY_NAME
 from ..phasors import Phasors
 from .estimation.measurement import Measurement
 from .meters.alignment import AlignedEvent
-from .naming.direction import Direction
+from .naming.energy import Direction
 from .stages.screening import Cause
 from .stages.sequence import fault_as_stage
 from .stages.stage import Stage

@@ -11,7 +11,8 @@ from .diagnosing import Channels, RecordLike, examine_all
 from .diagnosis import Diagnosis, concluded, described
 from .estimation.measurement import Measurement
 from .meters.alignment import AlignedEvent, align
-from .naming.direction import Direction, direction
+from .naming.direction import direction
+from .naming.energy import Direction
 from .stages.faults import FaultStage
 from .stages.timeline import Timeline
 from .traces.trace import I, V

@@ -5,18 +5,16 @@ plus the impedance ahead for a fault behind. G. Benmouyal and J. Roberts, "Super
 and application in relays", 1999. "Ahead" is the way in which the CTs count current as positive.
 """
 
-from typing import Literal
-
 import numpy as np
 
 from ....package.arrays import Complex, Real
 from ....package.symmetrical import sequences
 from ..estimation.measurement import Measurement
 from ..traces.sampling import TINY
-from ..traces.trace import I, V, norms
+from ..traces.trace import I, V
+from .energy import SIGNIFICANT, Direction, by_energy, by_residual_energy
 from .voltages import healthy_voltages, shifts_neutral
 
-Direction = Literal["forward", "reverse"]
 ZERO, POSITIVE, NEGATIVE = range(3)
 
 SOURCE_ANGLES_DEG = (-40, 100)  # of the impedance behind a meter: a grid, or at a weak end the load
@@ -33,8 +31,6 @@ COMPENSATED_SHARE = 0.03  # the negative sequence over the zero: even a tuned co
 UNBALANCED = 0.3  # the negative sequence's change over the positive's: 1 in a fault of one or two phases
 FAULT_CURRENT_SHARE = 0.2  # the negative sequence over the zero: a healthy feeder's charging current has next to none
 SWELL_PU = 1.2  # of the faulted phase, whose voltage only a capacitive source can raise
-ONE_WAY = 0.5  # of the power of the changes, net, flows one way
-SIGNIFICANT = 3  # standard deviations
 LEAST_CHANGE = 0.002  # of the quantity before
 
 
@@ -42,60 +38,10 @@ def direction(measurement: Measurement) -> Direction | None:
     """By the phasors, or by the first instants where a saturated CT or a short fault leaves those in doubt."""
     by_phasors = _by_phasors(measurement.pre, measurement.during, measurement.errors)
     if by_phasors is None and shifts_neutral(measurement.pre[V], measurement.during[V]):
-        return _by_residual_energy(measurement)
+        return by_residual_energy(measurement)
     if by_phasors and not measurement.saturated:
         return by_phasors
-    return _by_energy(measurement) or by_phasors
-
-
-def _by_energy(measurement: Measurement) -> Direction | None:
-    """The energy of the changes, ∫ Δv·Δi dt, flows out of the fault: so it is negative for a fault ahead.
-
-    That holds in any passive network and behind any linear filter, and a CT is still sound in the first quarter cycle.
-    """
-    trace = measurement.trace
-    changes = _first_changes(measurement, trace.per_cycle // 4 + trace.ramp // 2)
-    if changes is None:
-        return None
-    quiet, early = changes
-    stands_out = norms(early).mean(axis=1) > SIGNIFICANT * norms(quiet).mean(axis=1)
-    heavy = np.abs(early[I]).max() > np.abs(measurement.pre[I]).max()
-    return _by_sign((early[V] * early[I]).sum(axis=0)) if stands_out.all() and heavy else None
-
-
-def _by_residual_energy(measurement: Measurement) -> Direction | None:
-    """The same in the zero sequence alone, summed from the inception to each instant of most of a cycle.
-
-    Once a Petersen coil's current has built up, the faulted feeder's residual current leads much as a healthy one's
-    does. But a healthy feeder can only have taken in energy since the inception, and the faulted one only given it out.
-    """
-    changes = _first_changes(measurement, 3 * measurement.trace.per_cycle // 4)
-    if changes is None:
-        return None
-    quiet, early = changes
-    residual_a = early[I].sum(axis=0)
-    stands_out = np.abs(residual_a).mean() > SIGNIFICANT * np.abs(quiet[I].sum(axis=0)).mean()
-    return _by_sign(np.cumsum(early[V].sum(axis=0) * residual_a)) if stands_out else None
-
-
-def _first_changes(measurement: Measurement, samples_after: int) -> tuple[Real, Real] | None:
-    """(6, sample): the waves less those of a cycle earlier, just before the inception and then from it."""
-    trace = measurement.trace
-    cycle = trace.per_cycle
-    start = trace.sample(measurement.span.start_s)
-    first = start - cycle // 8
-    if not measurement.before_s or start - trace.sample(measurement.before_s[1]) > cycle or first < 5 * cycle // 4:
-        return None
-    samples = np.arange(first - cycle // 4, min(start + samples_after, trace.length))
-    change = trace.waves[:, samples] - trace.waves[:, samples - cycle]
-    return change[:, samples < first], change[:, samples >= first]
-
-
-def _by_sign(flows: Real) -> Direction | None:
-    """Of power or energy into the circuit ahead, at each sample."""
-    if abs(flows.sum()) <= ONE_WAY * np.abs(flows).sum():
-        return None
-    return "forward" if flows.sum() < 0 else "reverse"
+    return by_energy(measurement) or by_phasors
 
 
 def _by_phasors(pre: Complex, during: Complex, errors: Real) -> Direction | None:

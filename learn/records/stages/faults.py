@@ -11,7 +11,8 @@ from ....package.symmetrical import sequences
 from ..estimation.measurement import Measurement, measure
 from ..estimation.samples import Window
 from ..estimation.stage_samples import Span
-from ..naming.direction import Direction, direction
+from ..naming.direction import direction
+from ..naming.energy import Direction
 from ..naming.fault_type import NamedType, likeliest_type
 from ..naming.pulse import Pulse
 from ..traces.sampling import TINY

@@ -11,11 +11,12 @@ from ....package.fault_types import BY_NAME
 from ...phase_names import relabelled
 from ..traces.trace import CURRENT, I, Trace, norms
 from .arcing import high_impedance_fault, slight_disturbances
+from .closing import ALL_POLES_CLOSED_CYCLES
 from .disturbances import Disturbance, DisturbanceFinder
 from .evidence import DEEP_SAG, HEAVY_RISE, UNDONE_SHARE, Evidence
 from .faults import FaultStage, fault_stages, short_fault
 from .poles import open_poles, reclosing
-from .screening import ALL_POLES_CLOSED_CYCLES, OPEN_CURRENT, Cause, other_cause
+from .screening import OPEN_CURRENT, Cause, other_cause
 from .severity import UNBALANCED_RISE, is_standing_fault, too_slight, too_slight_for_three_phases
 from .stage import Stage, StageKind
 

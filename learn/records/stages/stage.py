@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..naming.direction import Direction
+from ..naming.energy import Direction
 
 StageKind = Literal[
     "fault", "arcing", "open", "reclose", "close", "broken_conductor", "inrush", "load", "transient", "vt_failure"

@@ -146,6 +146,12 @@ def test_a_feeder_with_no_source_never_takes_a_fault_behind_it_for_its_own(fault
     assert found.direction in directions
 
 
+def test_a_current_that_happens_to_even_out_the_voltages_is_no_ringing_of_the_neutral():
+    lopsided = at_a_strong_bus(LOAD) + np.r_[np.full(3, 0.03 * EMF[0]), 0, 0, 0]
+    loaded = lopsided + np.r_[-0.006 * EMF[0], 0, 0, 90, 0, 0]
+    assert [stage.kind for stage in diagnose(record((0.1, loaded), first=lopsided, decay_s=0.001)).stages] == ["load"]
+
+
 def test_a_distant_fault_is_known_by_its_passing():
     slight = HEALTHY + 0.2 * (faulted("CG") - HEALTHY) * [1, 1, 1, 0.05, 0.05, 0.05]
     assert diagnose(record((0.1, slight), (0.2, HEALTHY))).fault_type == "CG"
