@@ -17,7 +17,7 @@ from .conditions import ConditionTable
 from .plan import Plan, State
 from .solving import Arrays, Watcher, solve_cases
 
-FLOW_BYTES = 40 * 2**20  # of the conditions whose load flows are run together, and share each step of their controls
+FLOW_BYTES = 80 * 2**20  # of the conditions whose load flows are run together, and share each step of their controls
 VIEW_BYTES = 6 * 2**20  # of those whose Thevenin equivalents are held at once
 COMPLEX_BYTES = 16
 
