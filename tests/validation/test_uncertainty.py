@@ -179,3 +179,17 @@ def test_only_a_study_with_the_table_stores_its_draws(tmp_path):
         assert (drawn["load"] == plain["load"]).all()
         assert np.quantile(drawn["load_response"], [0, 0.5, 1]) == pytest.approx([0, 0.25, 0.5], abs=0.04)
         assert np.log(drawn["grid_impedance"]).std() == pytest.approx(0.1, rel=0.15)
+
+
+def test_the_loads_response_on_an_island_with_no_earth_does_not_hang_on_its_stray_shunt(tmp_path):
+    def short_circuit_a(ppm):
+        (path := tmp_path / "island.dss").write_text(f"""
+            new circuit.c basekv=12.47 bus1=grid mvasc3=200 mvasc1=180
+            new transformer.t buses=[grid low] conns=[delta delta] kvs=[12.47 0.48] kvas=[2000 2000] xhl=5 ppm={ppm}
+            new load.works bus1=low kv=0.48 kw=1000 conn=delta
+        """)
+        faults = {"buses": ["low"], "types": ["BC", "ABG", "ABC"], "resistance_ohm": [0, 0.05]}
+        study = make_study(path, conditions={"count": 20}, faults=faults, uncertainty={})
+        return next(stream(study, workers=1))["i_short"]
+
+    assert short_circuit_a(1) == pytest.approx(short_circuit_a(1.001), rel=1e-5)

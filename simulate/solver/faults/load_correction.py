@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....package.arrays import Complex, Index
-from ....package.fault_types import NO_FAULT
+from ....package.fault_types import BY_CODE, NO_FAULT
 from ..network.impedance_errors import LineErrors
 from ..network.places import BUS_PORTS, LINE_PORTS, SECOND_END, Places
 from ..numerics.arithmetic import abs_squared, scaled
@@ -24,6 +24,7 @@ from .site import Site, apply_line_errors, complex_zeros, load_ports, load_site,
 # The response stops growing once a fault changes its own voltage by this share, so no load gains much more than α·I0.
 # Real loads stall or drop out in deeper sags, and OpenDSS makes them impedances below the same voltage.
 DEEPEST_SAG_PU = 0.5
+_IS_EARTHED = np.array([fault_type.earthed for fault_type in BY_CODE])
 
 
 class _Views(NamedTuple):
@@ -140,7 +141,7 @@ def _correct_case(
     r_ohm = np.float64(cases.resistance_ohm[case])
     earth_ohm = np.float64(cases.earth_resistance_ohm[case])
     delta_i = fault_current(z, views.delta_v, cases.fault_type[case], r_ohm, earth_ohm)
-    limit = _limit(views, i, p)
+    limit = _limit(views, z, i, p, cases.fault_type[case], r_ohm, earth_ohm)
     for k in range(3):
         out.i_short[case, k] = i[k] + scaled(delta_i[k], limit)
         if len(out.i_nodes):
@@ -165,12 +166,26 @@ def _fall_from_end(views: _Views, meter: int, port: int, delta_i: ThreePhase, i:
 
 
 @inlined
-def _limit(views: _Views, i_fault: ThreePhase, p: float) -> float:
-    """min(1, DEEPEST_SAG_PU / sag), where the sag is the greatest |Z·i| / |v| among the faulted phases."""
+def _limit(
+    views: _Views, z: Complex, i: ThreePhase, p: float, fault_type: int, r_ohm: float, earth_ohm: float
+) -> float:
+    """min(1, DEEPEST_SAG_PU / sag), where the sag is the greatest |Δv| / |v| among the faulted phases.
+
+    Δv is Z·i. But i is in single precision, and on an island with no earth the rounding in its sum would meet a huge
+    Z0. So a fault to earth takes its voltage from its own resistances, and any other has that sum taken out.
+    """
+    z_network = views.site.z_at_fault
+    i_earth = i[0] + i[1] + i[2]
+    rounding = scaled(i_earth, 1 / 3)
+    between_phases = (i[0] - rounding, i[1] - rounding, i[2] - rounding)
     sag_squared = DEEPEST_SAG_PU**2
     for k in range(3):
-        if i_fault[k] != 0:
+        if i[k] != 0:
             v_pre = scaled(views.v_pre[k], 1.0 - p) + scaled(views.v_pre[SECOND_END + k], p)
-            change = row_times(views.site.z_at_fault, k, i_fault)
+            if _IS_EARTHED[fault_type]:
+                leg_ohm = z[k, k] - z_network[k, k] + r_ohm
+                change = v_pre - leg_ohm * i[k] - scaled(i_earth, earth_ohm)
+            else:
+                change = row_times(z_network, k, between_phases)
             sag_squared = max(sag_squared, abs_squared(change) / abs_squared(v_pre))
     return DEEPEST_SAG_PU / np.sqrt(sag_squared)
