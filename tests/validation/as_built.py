@@ -222,7 +222,11 @@ class Feeder:
         return self.solve()
 
     def solve(self):
+        """OpenDSS starts a new node from whatever was in memory. If that is NaN, only a direct solution clears it."""
         self.run("solve")
+        if not np.isfinite(self.dss.Circuit.AllBusVolts()).all():
+            self.run("_solvedirect")
+            self.run("solve")
         return self.dss.Solution.Converged()
 
     def ask(self, what):

@@ -7,6 +7,9 @@ guess. This takes the mixture of the last few results whose residuals, mixed ali
 
 where j runs over the earlier rounds that are remembered. Each of them removes one slow mode, and a heavily loaded
 feeder has one for each phase. See D. G. Anderson, "Iterative procedures for nonlinear integral equations", 1965.
+
+The inverters' iteration (faults/behaviour/acceleration.py) starts afresh case by case, which the conditions of one SIMD
+vector cannot do. So this form has a sliding memory, and limits its step.
 """
 
 from typing import NamedTuple
@@ -24,7 +27,7 @@ RIDGE = 1e-10  # of the diagonal of the normal equations, added so that they can
 TINY = 1e-300  # added too, so that it is never 0
 
 
-class History(NamedTuple):
+class RecentRounds(NamedTuple):
     """This round and the earlier ones. Each takes the place of the oldest: see `place_of`."""
 
     results: SimdArray  # (round, unknown)
@@ -34,9 +37,9 @@ class History(NamedTuple):
     shares: SimdArray  # (round,): room for those of `find_mixture`
 
 
-def new_history(memory: int, unknowns: int, grouping: Grouping) -> History:
+def new_history(memory: int, unknowns: int, grouping: Grouping) -> RecentRounds:
     """For `memory` earlier rounds."""
-    return History(
+    return RecentRounds(
         results=grouping.complex_empty(memory + 1, unknowns),
         residuals=grouping.complex_empty(memory + 1, unknowns),
         products=grouping.real_empty(memory + 1, memory + 1),
@@ -46,12 +49,12 @@ def new_history(memory: int, unknowns: int, grouping: Grouping) -> History:
 
 
 @inlined
-def place_of(history: History, round_number: int) -> int:
+def place_of(history: RecentRounds, round_number: int) -> int:
     return round_number % len(history.results)
 
 
 @subroutine
-def find_mixture(history: History, round_number: int, shares: Real) -> None:
+def find_mixture(history: RecentRounds, round_number: int, shares: Real) -> None:
     """Fill the `shares` that the first of `history.results` have in x_next. Round 0 has a result but no residual."""
     for place in range(len(shares)):
         shares[place] = 0.0
@@ -67,7 +70,7 @@ def find_mixture(history: History, round_number: int, shares: Real) -> None:
 
 
 @inlined
-def next_guess(history: History, shares: Real, unknown: int) -> complex:
+def next_guess(history: RecentRounds, shares: Real, unknown: int) -> complex:
     """One element of x_next, with the `shares` from `find_mixture`."""
     guess = scaled(history.results[0, unknown], shares[0])
     for place in range(1, len(shares)):
@@ -76,7 +79,7 @@ def next_guess(history: History, shares: Real, unknown: int) -> complex:
 
 
 @pasted
-def _find_weights(history: History, round_number: int, earlier: int) -> float:
+def _find_weights(history: RecentRounds, round_number: int, earlier: int) -> float:
     """Leave γ in the column `earlier` of `history.system`. Returns the share of it that keeps within the limits."""
     products, system = history.products, history.system
     now = place_of(history, round_number)

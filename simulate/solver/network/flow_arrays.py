@@ -7,7 +7,7 @@ import numpy as np
 from ....package.arrays import Complex, Index, Mask, Real
 from ..numerics.simd import SimdArray
 from ..numerics.simd_rows import Grouping
-from .anderson import History, new_history
+from .anderson import RecentRounds, new_history
 from .assembly import Assembled, Assembly, new_assembled
 from .load_model import DeviceBranches
 from .sources import SourceState, SourceTable, new_source_state
@@ -57,7 +57,7 @@ class FlowWorkspace(NamedTuple):
 
     assembled: Assembled
     state: SourceState
-    history: History  # of the volts across each branch; its residuals are in per unit
+    history: RecentRounds  # of the volts across each branch; its residuals are in per unit
     late_y: SimdArray  # (late slot,): Y as the first stage of its factorisation leaves it
     one_lu: Complex  # (1, slot): the factors in plain numbers, where the whole group has the same
     v_per_emf: SimdArray  # (source, node + 1): the volts that an EMF of 1 pu in each source raises
