@@ -57,6 +57,8 @@ def on_threads(workers: int) -> Runner:
         most_blocks = 1 if job.plan.study.waveforms else BLOCKS_A_TASK
 
         def work(task: list[Block]) -> list[Block]:
+            if task[0].cases.start == writer.whole.cases.start:
+                writer.laid_out()
             if not hasattr(own, "arrays"):  # fresh memory costs as much as filling it
                 own.arrays = empty_arrays(job.contents, most_blocks * writer.chunk_rows["case"])
             whole = job.plan.block(task[0].cases.start, task[-1].cases.stop)

@@ -48,13 +48,21 @@ class Writer:
             name: self.chunk_rows[ARRAYS[name].axes[0]] * size for name, size in self._row_bytes.items()
         }
         self._by_case, self._by_condition = contents.along("case"), contents.along("condition")
-        self._skeleton = Skeleton(contents, self.rows, self.chunk_rows)
+        self._skeleton: Skeleton | None = None
+        self._laying_out = threading.Lock()
         self._unsettled: dict[int, int] = {}
         # A file takes one write at a time. Threads that took turns array by array would all finish together, and go on
         # waiting for each other at every block. With a turn for a whole block, one solves while the other writes.
         self._turn = threading.Lock()
         self.data.touch()
         self.journal.touch()
+
+    def laid_out(self) -> Skeleton:
+        """The file's structure. The first caller makes it, so that other threads can be solving meanwhile."""
+        with self._laying_out:
+            if self._skeleton is None:
+                self._skeleton = Skeleton(self.contents, self.rows, self.chunk_rows)
+            return self._skeleton
 
     def is_written(self, block: Block) -> bool:
         """Whether an earlier run left this block whole."""
@@ -66,7 +74,7 @@ class Writer:
         with self.data.open("rb") as file:
             chunks, stored = [], []
             for name in self._by_case:
-                offset = self._skeleton.holes[name][number]
+                offset = self.laid_out().holes[name][number]
                 chunks.append(_read(file, offset, len(block.cases) * self._row_bytes[name]))
                 stored.append(_read(file, offset + self._chunk_bytes[name], CHECKSUM_BYTES))
             conditions = [
@@ -104,7 +112,7 @@ class Writer:
             chunks = [share(name, block.cases, first.cases.start) for name in self._by_case]
             checksums = self._checksums(chunks)
             for name, chunk, checksum in zip(self._by_case, chunks, checksums, strict=True):
-                offset = self._skeleton.holes[name][number]
+                offset = self.laid_out().holes[name][number]
                 placed += [(offset, chunk), (offset + self._chunk_bytes[name], memoryview(checksum))]
             digest = _digest(checksums, [share(n, block.conditions, conditions.start) for n in self._by_condition])
             settled = np.frombuffer(share("settled", block.cases, first.cases.start), np.int8)
@@ -124,17 +132,18 @@ class Writer:
         with self.data.open("r+b") as file:
             for name in self._by_condition:
                 size = self._chunk_bytes[name]
-                for offset in self._skeleton.holes[name]:
+                for offset in self.laid_out().holes[name]:
                     (checksum,) = fletcher32([_read(file, offset, size)], [size])
                     file.seek(offset + size)
                     file.write(checksum)
             firsts = {"first_case": self.whole.cases.start, "first_condition": self.whole.conditions.start}
-            self._skeleton.write(file, {**firsts, "unsettled_cases": sum(self._unsettled.values())})
+            self.laid_out().write(file, {**firsts, "unsettled_cases": sum(self._unsettled.values())})
         publish(self.data, self.path)
         self.journal.unlink()
 
     def close(self) -> None:
-        self._skeleton.close()
+        if self._skeleton:
+            self._skeleton.close()
 
     def _number(self, block: Block) -> int:
         return (block.cases.start - self.whole.cases.start) // self.chunk_rows["case"]
@@ -153,7 +162,7 @@ class Writer:
         while start < conditions.stop:
             chunk, row = divmod(start - self.whole.conditions.start, chunk_rows)
             stop = min(conditions.stop, start + chunk_rows - row)
-            yield self._skeleton.holes[name][chunk] + row * self._row_bytes[name], range(start, stop)
+            yield self.laid_out().holes[name][chunk] + row * self._row_bytes[name], range(start, stop)
             start = stop
 
 
