@@ -99,13 +99,15 @@ def answer_of(
     event: Event, posterior: Posterior, feeder: SwitchedFeeder, spans: Spans, notes: tuple[str, ...]
 ) -> Answer:
     mass, fault_type = posterior.mass, FAULT_TYPES[posterior.fault_type]
-    if mass.sum() <= 0.5 and event.diagnosis and event.diagnosis.fault_type != "none":
-        fault_type = event.diagnosis.fault_type  # off the model's lines, the waves are the better judge
+    # Off the model's lines the waves are the better judge of the type, but they cannot show that there are two faults.
+    is_cross_country = BY_NAME[fault_type].family == "cross-country"
+    if not posterior.is_on_lines and not is_cross_country and event.diagnosis and event.diagnosis.fault_type != "none":
+        fault_type = event.diagnosis.fault_type
     if 1 - mass.sum() > NO_PLACE:
         return Answer(event, feeder, spans, 0 * mass, posterior.elsewhere, fault_type, notes)
 
     best, fits = int(_by_place(mass, spans, feeder).argmax()), posterior.fits
-    if mass.sum() > 0.5:
+    if posterior.is_on_lines:
         fault_type = _likeliest_type(fits)
     fit = _likeliest_fit(fits, spans.place[fits.span] == best, BY_NAME[fault_type].family)
     if spans.of_buses:

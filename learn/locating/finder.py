@@ -17,7 +17,7 @@ from .evidence.readings import FLAGS, Event, Readings
 from .inference.explanations import REACTANCE, WORTH_A_NOTE, Explainer, Explanation
 from .inference.indicators import refuse_tripped_while_dead
 from .inference.openings import refuse_already_open
-from .inference.posterior import Posterior
+from .inference.posterior import EVEN_ODDS, Posterior
 from .inference.stages import combined
 from .inference.undeclared import UndeclaredSwitching
 from .inference.unsearched import doubting_unsearched
@@ -99,10 +99,10 @@ class FaultFinder:
         notes += tuple(f"Fault stage {k + 1} seems to be at another place. This is the first one's." for k in apart)
         posterior, unsearched = doubting_unsearched(posterior, self.study, event.stages[0])
         answer = answer_of(event, posterior, feeder, self.spans, (*event.notes, *notes, *unsearched))
-        if answer.mass.sum() > 0.5:
+        if posterior.is_on_lines:
             notes = (*answer.notes, *self._remarks(answer), *_overruled_type(answer))
             return replace(answer, notes=notes, assumed=self._assumed(answer))
-        if answer.elsewhere.no_fault < 0.5 and (note := unscaled_current(event.stages[0], feeder)):
+        if answer.elsewhere.no_fault < EVEN_ODDS and (note := unscaled_current(event.stages[0], feeder)):
             return unanswered(replace(event, stages=(), notes=(*event.notes, note)), feeder, self.spans)
         return answer
 

@@ -19,6 +19,7 @@ from ...simulate.study.zones import bus_zones, line_zones, zone_names
 from ..location import RANKS, Location
 from .answer import Answer
 from .finder import FaultFinder
+from .inference.posterior import EVEN_ODDS
 from .model.switching import with_changes
 from .sources import EventReader, together
 
@@ -115,7 +116,7 @@ def location_of(answers: Sequence[Answer], finder: FaultFinder, ranks: int) -> L
         lines=lines,
         line_probability=line_probability,
         fault_types=np.array([answer.fault_type for answer in answers], str),
-        unfamiliar=np.array([answer.elsewhere.unexplained > 0.5 for answer in answers], bool),
+        unfamiliar=np.array([answer.elsewhere.unexplained > EVEN_ODDS for answer in answers], bool),
         events=np.array([answer.event.label for answer in answers], str),
         notes=_objects([answer.notes for answer in answers]),
         stretches=_objects([answer.stretches for answer in answers]),

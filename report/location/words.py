@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...feeders.length_units import KM_PER_UNIT
 from ...learn.locating.answer import Answer
+from ...learn.locating.inference.posterior import EVEN_ODDS
 from ...learn.locating.stretches import Stretch
 from ...package.fault_types import BY_NAME
 
-KM_PER_MILE = 1.609344
 LIKELY_ELSEWHERE = 0.9  # from here on, no stretch is listed
 WORTH_SAYING = 0.05
 LIKELY_TYPE = 0.5  # below this, no type is named, nor the current and the resistance that go with one
@@ -32,7 +33,7 @@ class Unit(NamedTuple):
         return f"{self.number(km)} {self.name}"
 
 
-UNITS = {"km": Unit("km", 1.0), "mi": Unit("mi", 1 / KM_PER_MILE)}
+UNITS = {"km": Unit("km", 1.0), "mi": Unit("mi", 1 / KM_PER_UNIT["mi"])}
 
 
 def percent(probability: float) -> str:
@@ -54,7 +55,7 @@ def headline(answer: Answer, unit: Unit) -> str:
     interval = f"{unit.number(answer.distance_low_km)} to {unit(answer.distance_high_km)}"
     grid = "the grid" if answer.grid_bus is None else f"the grid at {_as_bus(answer.grid_bus)}"
     place = f"{unit(answer.distance_km)} from {grid} (90%: {interval})"
-    if answer.elsewhere_probability > 0.5:
+    if answer.elsewhere_probability > EVEN_ODDS:
         return f"probably not on these lines; if it is, {place}"
     return f"{type_of(answer)}, {place}"
 

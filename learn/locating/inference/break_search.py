@@ -45,7 +45,7 @@ def may_be_a_break(readings: Readings, as_shunt: Posterior, outlook: Outlook) ->
     if not len(before_a):
         is_sag = [item.quantity == "sag_pu" for item in readings.items]
         is_dead = bool((abs(readings.values[is_sag]) < DEAD_SAG_PU).any())
-        if is_dead or as_shunt.fits_poorly or as_shunt.mass.sum() < 0.5:
+        if is_dead or as_shunt.fits_poorly or not as_shunt.is_on_lines:
             return True
         # Loads between phases feed an open one back to about half its voltage, much as a short circuit would leave it.
         return not readings.current_meters and BreakSearch(outlook.of_breaks, readings, Allowance()).fits_roughly()

@@ -107,7 +107,7 @@ class Explainer:
             return self._unexplained(found, readings, usual)
 
         mixture, notes = _weighed(found)
-        if not notes and mixture.mass.sum() > 0.5 and not as_described.fits_poorly:
+        if not notes and mixture.is_on_lines and not as_described.fits_poorly:
             notes = _either_ratio_or_supply(ratio_test, readings)
         if not readings.is_from_one_meter:  # the search for two places knows nothing of what lies beyond their fork
             return _doubting_one_place(mixture, notes)

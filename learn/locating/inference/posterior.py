@@ -24,7 +24,9 @@ UNEXPLAINED = np.array([0.0, 0.0, 0.02, 0.15, 0.5, 0.95, 1.0, 1.0])
 NEGLIGIBLE = 7.0  # in the logarithm: a multiple this much less likely than another is left out
 WRONG_MODEL_FROM = 2.0  # errors of this multiple are no chance, but come of something that the model has wrong
 WRONG_WAYS = 1.5  # about so many such things, each of which moves all the readings together
-STRAIN = 1.0  # in standard deviations of χ²
+STRAIN, POOR_FIT = 1.0, 4.0  # in standard deviations of χ² above its mean
+POOR_FIT_MARGIN = 4.0  # is added to the second, since χ² with few degrees of freedom has a long tail
+EVEN_ODDS = 0.5
 NO_FAULT_WEIGHT = 0.2  # beside 1 for all the types on all the lines
 KNOWN_FAULT = 1e-3  # that weight is multiplied by this, where the user knows that there was a fault
 DOUBTED = 0.03  # the odds of being on these lines are multiplied by this, where the waves show no fault ahead
@@ -63,6 +65,11 @@ class Posterior:
     ct_ratio: float  # what its currents read over what flowed
 
     @property
+    def is_on_lines(self) -> bool:
+        """Whether the fault is more likely on the study's places than not."""
+        return bool(self.mass.sum() > EVEN_ODDS)
+
+    @property
     def fits_poorly(self) -> bool:
         return self.poorness == 1
 
@@ -70,7 +77,8 @@ class Posterior:
     def poorness(self) -> float:
         """From 0 where the fit begins to be strained, to 1 where χ² is some four standard deviations above its mean."""
         deviation = math.sqrt(2 * self.freedom)
-        strained, poor = self.freedom + STRAIN * deviation, self.freedom + 4 * deviation + 4
+        strained = self.freedom + STRAIN * deviation
+        poor = self.freedom + POOR_FIT * deviation + POOR_FIT_MARGIN
         return min(max((self.chi_squared - strained) / (poor - strained), 0.0), 1.0)
 
     @property

@@ -24,7 +24,7 @@ def combined(stages: Sequence[Posterior], spans: Spans) -> tuple[Posterior, list
     prior = np.maximum(prior / prior.sum(), 1e-300)
     together, apart, belief = [first.mass / inside], [], 1.0
     for number, stage in enumerate(stages[1:], 1):
-        if stage.mass.sum() < 0.5:
+        if not stage.is_on_lines:
             continue
         own = stage.mass / stage.mass.sum()
         odds = SAME_PLACE / (1 - SAME_PLACE) * (together[0] * own / prior).sum()

@@ -94,6 +94,18 @@ def test_a_cross_country_fault_is_recognised_unasked():
     assert ((found.elsewhere_probability < 0.1) & ~forks.held(found, truth)).mean() < 0.25
 
 
+def test_a_record_of_a_cross_country_fault_keeps_that_name():
+    """Its waves alone say ABG, BCG or CAG."""
+    truth = forks.real_faults(CROSS_COUNTRY, (0.1, 10), 60)
+    v_pre, i_pre, v_fault, i_fault = (array[:, 0, :, None] for array in truth.phasors.arrays)
+    cycles = np.arange(10 * PER_CYCLE) / PER_CYCLE
+    phasors = np.where(cycles < 4, np.hstack([v_pre, i_pre]), np.hstack([v_fault, i_fault]))
+    waves, rng = (np.sqrt(2) * phasors * np.exp(2j * np.pi * cycles)).real, np.random.default_rng(0)
+    found = locate(forks.study(), [raw(as_record(each, 60 * PER_CYCLE, 60), rng) for each in waves])
+    is_named = np.isin(found.fault_types, CROSS_COUNTRY)
+    assert is_named.mean() > 0.4 and (found.elsewhere_probability[is_named] > 0.5).all()
+
+
 def test_a_listed_cross_country_fault_gets_no_confident_place_and_others_keep_theirs():
     study = forks.study(faults={"types": ["all", *CROSS_COUNTRY]})
     truth = forks.real_faults(CROSS_COUNTRY, (0.1, 10))
