@@ -17,6 +17,7 @@ from .protection.devices import ProtectiveDevice
 from .stamps import Stamp, across
 
 ABSENT = -1
+LOW_VOLTAGE_KV = 1.0  # IEC 60038's upper limit, line to line
 Phases = tuple[int, int, int]  # the nodes of phases a, b and c; ABSENT where there is none
 
 

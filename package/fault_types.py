@@ -108,6 +108,11 @@ CODE_NAMES = {
 }
 
 
+def as_measured(name: str) -> str:
+    """The name that readings can give a type: they cannot tell whether a balanced fault touches earth."""
+    return "ABC" if name == "ABCG" else name
+
+
 def letters_of(name: str) -> str:
     """What all the spellings of a type's name share: "ac" and "C-A" have the letters of CA."""
     return "+".join("".join(sorted(each.strip().upper().replace("-", ""))) for each in name.split("+"))

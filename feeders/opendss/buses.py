@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Mapping
 from math import sqrt
 
-from ..circuit import ABSENT, Bus
+from ..circuit import ABSENT, LOW_VOLTAGE_KV, Bus
 from ..stamps import EARTH
 from .netlist import PASSIVE_CLASSES, Netlist, Wired
 from .shunts import is_in_series
@@ -12,7 +12,6 @@ from .transformers import DesignWinding, TransformerDesign
 
 PHASE_NUMBERS = (1, 2, 3)
 SAME_LEVEL = 0.1  # a base in the script is believed within this share of what the windings say
-LOW_VOLTAGE_KV = 1.0
 
 
 def read_buses(

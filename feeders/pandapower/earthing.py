@@ -4,13 +4,11 @@ pandapower calls every load "wye" unless told otherwise, and its short-circuit c
 Above 1 kV a balanced load stands for a distribution transformer and what lies behind it.
 """
 
-from ..circuit import Device
+from ..circuit import LOW_VOLTAGE_KV, Device
 from ..stamps import EARTH
 from ..star_points import StarConnected, without_earth
 from .rows import Row
 from .wiring import Wiring
-
-LOW_VOLTAGE_KV = 1.0  # IEC 60038's upper limit
 
 
 def with_star_point(part: StarConnected, row: Row, wiring: Wiring) -> StarConnected:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...package.arrays import Index, Mask, Real
-from ...package.fault_types import BY_CODE, BY_NAME, FAULT_TYPES
+from ...package.fault_types import BY_CODE, BY_NAME, FAULT_TYPES, as_measured
 from ..location import CONFIDENCE
 from .evidence.readings import Event
 from .inference.posterior import BestFits, Elsewhere, Posterior
@@ -22,6 +22,7 @@ LEAST_CONTACT_A = 1.0  # a broken conductor that passes less to earth has no res
 BOTH_ARE_SHOWN = 3.0
 _FAMILIES = np.array([each.family for each in BY_CODE])
 _PHASES = np.array(["".join("abc"[phase] for phase in sorted(each.phases)) for each in BY_CODE])
+_MEASURED_CODES = np.array([BY_NAME[as_measured(name)].code for name in FAULT_TYPES])
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +144,7 @@ def answer_of(
 
 def _likeliest_type(fits: BestFits) -> str:
     mass = np.where(_FAMILIES[fits.fault_type] == "earthed source side", fits.mass / BOTH_ARE_SHOWN, fits.mass)
-    return FAULT_TYPES[np.bincount(_as_reported(fits.fault_type), mass).argmax()]
+    return FAULT_TYPES[np.bincount(_MEASURED_CODES[fits.fault_type], mass).argmax()]
 
 
 def _likeliest_fit(fits: BestFits, is_there: Mask, family: str) -> int:
@@ -179,11 +180,6 @@ def search_set(mass: Real, spans: Spans) -> np.ndarray:
 def _by_place(mass: Real, spans: Spans, feeder: SwitchedFeeder) -> Real:
     count = len(feeder.circuit.buses if spans.of_buses else feeder.circuit.lines)
     return np.bincount(spans.place[spans.inside], mass[spans.inside].sum(axis=1), count).astype(float)
-
-
-def _as_reported(codes: Index) -> Index:
-    """Readings cannot tell whether a balanced fault touches earth."""
-    return np.where(codes == FAULT_TYPES.index("ABCG"), FAULT_TYPES.index("ABC"), codes)
 
 
 def _quantiles(edges: Real, mass: Real, shares: list[float]) -> Real:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...package.errors import InputError
+from ...package.fault_types import as_measured
 from ..phasors import Phasors
 from ..supply import supply_ohm
 from ..waves.event_waves import FEWEST_PER_CYCLE
@@ -63,7 +64,7 @@ def placed(diagnosis: Diagnosis, event: AlignedEvent, model: "Model") -> Diagnos
     if fault_type == "none":
         return _no_fault(diagnosis)
     if fault_type:
-        diagnosis = with_type(diagnosis, event, "ABC" if fault_type == "ABCG" else fault_type, None)
+        diagnosis = with_type(diagnosis, event, as_measured(fault_type), None)
     if not found or not found.line_probability[0, 0]:
         return diagnosis
 
@@ -101,13 +102,13 @@ def _by_its_waves(diagnosis: Diagnosis, event: AlignedEvent, model: "Model") -> 
         )
     cycles = min(each.shape[3] for each in spectra)
     types, causes, unfamiliar = model.estimator.answer(np.concatenate([each[..., :cycles, :] for each in spectra], 1))
-    is_new_type = diagnosis.fault_type not in ("none", *(name.replace("ABCG", "ABC") for name in model.fault_types))
+    is_new_type = diagnosis.fault_type not in ("none", *map(as_measured, model.fault_types))
     if unfamiliar[0] or is_new_type:
         return noted(diagnosis, "The model was trained on nothing like this, so this answer is the built-in one.")
     if types[0] == "none":
         return _no_fault(diagnosis)
     event = replace(event, stages=(replace(stage, arcing=bool(causes[0] == "high_impedance")),))
-    return with_type(diagnosis, event, "ABC" if types[0] == "ABCG" else str(types[0]), None)
+    return with_type(diagnosis, event, as_measured(str(types[0])), None)
 
 
 def _spectra(measurement: Measurement, cycles: int) -> Spectra | None:

@@ -7,7 +7,9 @@ from scipy.special import xlogy
 from ....package.arrays import Index, Real
 
 DECISIVE = 0.3  # of the uncertainty about failure
-MARKED_RATIO = 5
+MOST_CATEGORIES = 30  # a column of numbers with more values than this is cut into deciles
+# A level marks the failed units if it holds few of the units, but many of the failures, at a far higher rate.
+MARKED_UNITS_SHARE, MARKED_FAILURES_SHARE, FEWEST_MARKED_FAILURES, MARKED_RATIO = 1 / 3, 1 / 4, 10, 5
 TELLING_RATIO = 2  # a level tells of failure if its units failed this many times as often as all did
 LEAST_SHARE_KEPT = 0.25  # a fleet with less than this of the history's share of such units is not yet marked
 
@@ -18,7 +20,7 @@ def levels(column: pd.Series, like: pd.Series | None = None) -> Index:
     Being unknown is a level of its own: it can give failure away.
     """
     like = column if like is None else like
-    if like.dtype.kind == "f" and like.nunique() > 30:
+    if like.dtype.kind == "f" and like.nunique() > MOST_CATEGORIES:
         ends = [0.02, 0.05, 0.95, 0.98]  # failures are rare, and may all lie at one end
         edges = like.quantile(sorted([*ends, *np.arange(1, 10) / 10])).to_numpy()
         column = pd.Series(np.searchsorted(edges, column)).where(column.notna().to_numpy())
@@ -54,11 +56,12 @@ def is_written_after_failure(past: pd.Series, failed: Real, present: pd.Series) 
 
 
 def _marks(level: Index, failed: Real) -> bool:
-    """Whether a level with under a third of the units has a quarter of the failures, at a far higher rate."""
+    """Whether some level marks the failed units."""
     units, failures = np.bincount(level), np.bincount(level, failed)
     elsewhere = (failed.sum() - failures) / np.maximum(1, len(failed) - units)
-    many = failures >= max(10, failed.sum() / 4)
-    return bool(np.any(many & (units < len(failed) / 3) & (failures / units >= MARKED_RATIO * elsewhere)))
+    has_many_failures = failures >= max(FEWEST_MARKED_FAILURES, MARKED_FAILURES_SHARE * failed.sum())
+    has_few_units = units < MARKED_UNITS_SHARE * len(failed)
+    return bool(np.any(has_many_failures & has_few_units & (failures / units >= MARKED_RATIO * elsewhere)))
 
 
 def _explained(level: Index, failed: Real) -> float:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ....feeders.circuit import Circuit
+from ....feeders.circuit import LOW_VOLTAGE_KV, Circuit
 from ....package.arrays import Index, Mask, Real
 from ....package.errors import InputError
 from ....simulate.study.keys import Study
@@ -17,7 +17,6 @@ from .state import SwitchedFeeder
 
 OUTSIDE_SHARE = 0.025  # of faults: upstream of the study's places; and as many again anywhere else in the model
 MOST_OUTSIDE_BUSES = 24  # that stand for all the services and other buses that are not on a line of their own here
-LOW_VOLTAGE_KV = 1.0
 SPAN_IMPEDANCE = 0.3  # of the Thevenin impedance there: the most in one span, so that the readings vary evenly along it
 MOST_SPANS_A_SECTION = 12
 CELLS_IN_ALL, FEWEST_CELLS, MOST_CELLS = 1024, 4, 32  # into which spans are cut, to say where the probability lies

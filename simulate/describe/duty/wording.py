@@ -1,5 +1,6 @@
 """The findings of `duty` in words, for the command and for its page."""
 
+from ....feeders.circuit import LOW_VOLTAGE_KV
 from ....package.errors import first_few
 from .grading import ROUNDING_S
 from .result import Duty, Finding, Kind
@@ -22,7 +23,6 @@ MEANINGS: dict[Kind, str] = {
     "narrow_margin": "on the last shot, a device upstream follows the nearest one by less than the grading margin",
     "fuse_saving": "a recloser's fast shot comes first, and its last shot leaves the fault to the nearest device",
 }
-LOW_VOLTAGE_KV = 1
 MOST_NAMES = 4  # of the places of one stretch
 
 
