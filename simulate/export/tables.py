@@ -12,7 +12,7 @@ import pyarrow.parquet
 
 from ...formats.files import PathLike
 from ...formats.outputs import new_file
-from ...formats.tables.writing import safe_cell
+from ...formats.tables.writing import require_csv_name, safe_cell
 from ...package.arguments import callback, flag, instance, one_of
 from ...package.arrays import Complex
 from ...package.errors import InputError
@@ -55,6 +55,8 @@ def export_table(
     """
     form, polar, progress = one_of(form, ("csv", "parquet"), "form"), flag(polar, "polar"), callback(progress)
     recorder = Recorder() if recorder is None else instance(recorder, Recorder, "recorder")
+    if form == "csv":
+        require_csv_name(path)
     with opened(database) as cases, new_file(path, force, cases.inputs) as draft:
         batches = _batches(cases, recorder, polar, safe_cell if form == "csv" else str, progress)
         first = next(batches)

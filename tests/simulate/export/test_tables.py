@@ -79,6 +79,12 @@ def test_bad_input_is_named_and_leaves_nothing(cli, database, tmp_path, words, m
     assert (status, message in error, list(tmp_path.iterdir())) == (2, True, [])
 
 
+@pytest.mark.parametrize("name", ["cases.xlsx", "cases.XLS", "cases.parquet"])
+def test_csv_is_not_written_under_the_ending_of_another_format(cli, database, tmp_path, name):
+    status, _, error = cli("export", database.path, "--to", "csv", "-o", tmp_path / name)
+    assert (status, "End its name in .csv" in error, list(tmp_path.iterdir())) == (2, True, [])
+
+
 def test_nothing_is_overwritten_unasked_and_never_the_database(cli, database, tmp_path):
     (old := tmp_path / "t.csv").write_text("mine")
     assert cli("export", database.path, "--to", "csv", "-o", old)[0] == 2
