@@ -27,7 +27,7 @@ MOST_PASSES = 25  # over the training cases: with more, the network overfits a s
 FEWEST_STEPS = 400
 QUICK_OUTPUTS = 256  # a network with more outputs than this takes fewer steps, since each is slow
 # For each of KINDS. Without an earth path there is less to tell branches apart by, and so less to learn.
-SHARE_OF_STEPS = (0.45, 0.25, 1.0, 0.2, 0.2, 0.2, 0.45, 0.45)
+SHARE_OF_STEPS = (0.45, 0.55, 0.8, 0.45, 0.2, 0.2, 0.45, 0.45)
 CALIBRATION_SHARE = 0.1  # of the training conditions, kept from the network to calibrate its probabilities
 
 
