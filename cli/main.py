@@ -20,7 +20,7 @@ COMMANDS = {
     "train": "train a zone, type or locator model on a database",
     "evaluate": "score a model on conditions that it never saw",
     "place": "choose where to add meters",
-    "diagnose": "name, and with a model locate, the fault in COMTRADE records",
+    "diagnose": "name, and with a model locate, the fault in relay records",
     "export": "write a database's cases as CSV, Parquet or COMTRADE",
     "paper": "repeat an experiment from one of the papers",
     "assets": "asset health: transformers, event logs, machines",

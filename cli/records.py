@@ -16,7 +16,7 @@ def add_record_options(parser: argparse.ArgumentParser) -> None:
         help="of the records: names, or numbers from 1; or the three currents alone (default: worked out)",
     )
     parser.add_argument("--sheet", metavar="NAME", help="of a workbook, where several fit")
-    parser.add_argument("--encoding", metavar="NAME", help="of text files that are not UTF-8 or Windows-1252")
+    parser.add_argument("--encoding", metavar="NAME", help="the code page of text that is not Unicode, such as cp1250")
 
 
 def by_meter(words: list[str]) -> Iterator[str | dict[str, str]]:
