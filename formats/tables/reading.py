@@ -91,7 +91,11 @@ def _header_row(rows: TextRows, wanted: set[str], path: PathLike) -> int:
         raise InputError(f"{path}: this is empty. Expected a table.")
     last = sorted(places[-1] for places in filled.values())[len(filled) * 3 // 4]
     usual = sorted(map(len, filled.values()))[len(filled) // 2]
-    wide = {at: places[-1] >= last and 2 * len(places) > usual for at, places in filled.items()}
+    # pandas leaves the header of its index empty, so one wanted header may stand over two columns.
+    is_full = {
+        at: 2 * len(places) > usual or header_key(rows[at][places[-1]]) in wanted for at, places in filled.items()
+    }
+    wide = {at: places[-1] >= last and is_full[at] for at, places in filled.items()}
     # A comment is passed over, unless it stands straight above numbers: NumPy writes its header so.
     comments = {at for at in filled if re.match("#.", rows[at][0]) and not any(map(all_numbers, rows[at + 1 : at + 2]))}
     named = {at: len(wanted.intersection(map(header_key, rows[at]))) * (len(filled[at]) > 1) for at in filled}

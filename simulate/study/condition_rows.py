@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +15,12 @@ from ...package.errors import InputError, first_few, suggestion
 from ...package.names import find, tidy
 from .keys import MOST_SHARE, Conditions
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 RULES = {key.name: key.metadata for key in fields(Conditions) if key.metadata["form"] == "value"}
 MOST_CELLS = 10_000_000  # a year of hours for each of a thousand loads
+SWITCHING_KEYS = ("switching", "open", "close")
 # The headers of columns that only say which row this is.
 WHEN = re.compile(
     r"(date|time|stamp|year|month|week|day|hour|hr|minute|step|index|row|utc|local|ending|of|column1|unnamed:0|t)*"
@@ -78,11 +82,29 @@ def _read(path: str | Path, conditions: Conditions, circuit: Circuit) -> tuple[d
         text = read_table(path, as_text=True, hints=hints, sheet=conditions.sheet, encoding=conditions.encoding)
     except InputError as error:  # a study has keys where a command has flags
         raise InputError(re.sub(r"--(sheet|encoding)\b", r"\1 under [conditions]", str(error))) from None
+    if not any(isinstance(header, str) for header in text.columns):
+        raise InputError(
+            f"{path}: no row of headers fits these columns. Expected headers such as load and generation. "
+            "A single column with decimal commas reads as two: write points, or add a column of times."
+        )
+    _refuse_summary_rows(text, path)
     units = {name: unit.strip("()[]") for name, unit in text.attrs["units"].items()}
     units = {name: unit for name, unit in units.items() if unit != split_unit(name)[1]}  # or the header says it too
     table = parse_numbers(text.loc[:, [not _says_when(header) for header in text.columns]], path)
     columns = {f"{name} ({units[name]})" if name in units else name: table[name] for name in table}
     return columns, tuple(note.replace(str(path), Path(path).name) for note in text.attrs["notes"])
+
+
+def _refuse_summary_rows(text: "pd.DataFrame", path: str | Path) -> None:
+    """Among rows that give their time in figures, one that does not is likely an average or a peak of the others."""
+    when = text.loc[:, [_says_when(header) for header in text.columns]].to_numpy()
+    labels = [" ".join(cells).strip() for cells in when]
+    untimed = [at for at, label in enumerate(labels) if not re.search(r"\d", label)]
+    if 0 < len(untimed) <= len(labels) / 2:
+        raise InputError(
+            f'{path}: row {text.index[untimed[0]]} has "{labels[untimed[0]]}" where other rows have a time, so it '
+            "seems to be a summary of them. Remove it; or if it is a condition, give it a time."
+        )
 
 
 def _given_in_python(table: Any) -> dict[Any, Any]:
@@ -103,6 +125,8 @@ def _shares(columns: Mapping[Any, Any], circuit: Circuit, where: str) -> tuple[d
     """The table in the study's own terms, and the headers of the columns that hold only words."""
     saved_w = _saved_watts(circuit)
     names = {_plain(name): name for name in (*saved_w, *RULES)}
+    switchable = (*circuit.switches, *circuit.lines, *circuit.elements)
+    switching = {*SWITCHING_KEYS, *(_plain(part.name) for part in switchable)}
     if (cells := sum(map(len, columns.values()))) > MOST_CELLS:
         raise InputError(f"{where}: the table has {cells:,} numbers; the limit is {MOST_CELLS:,}. Split it by rows.")
     table: dict[str, tuple[float, ...]] = {}
@@ -111,6 +135,11 @@ def _shares(columns: Mapping[Any, Any], circuit: Circuit, where: str) -> tuple[d
         stem, unit = (str(header), "") if _plain(header) in names else split_unit(str(header))
         name = names.get(_plain(stem)) or names.get(_plain(stem + unit))
         numbers = _numbers(column)
+        if name is None and _plain(header) in switching:
+            raise InputError(
+                f'{where}: the column "{header}" would change the switch state, which a table cannot do. '
+                "Remove it, and list the states as switching under [conditions]."
+            )
         if name is None and np.isnan(numbers).all():
             unread.append(str(header))
         elif name is None:

@@ -117,6 +117,16 @@ def test_a_database_needs_the_file_no_more(tmp_path, cli):
 
 
 @pytest.mark.parametrize(
+    "index", [None, pd.date_range("2026-06-01", periods=3, freq="h"), ["night", "noon", "evening"]]
+)
+@pytest.mark.parametrize("columns", [["load"], ["load", "generation"]])
+def test_a_table_that_pandas_saved_with_its_index_is_read(circuit, tmp_path, index, columns):
+    pd.DataFrame(DAY, index)[columns].to_csv(tmp_path / "day.csv")
+    table = make_study(circuit, conditions={"table": tmp_path / "day.csv"}).conditions.table
+    assert table == {name: DAY[name] for name in columns}
+
+
+@pytest.mark.parametrize(
     ("text", "keys", "words"),
     [
         ("hour,lod\n1,0.5\n2,0.6\n", {}, 'column "lod" is no key.*Did you mean "load"'),
@@ -126,6 +136,13 @@ def test_a_database_needs_the_file_no_more(tmp_path, cli):
         ("hour,load\n1,-0.5\n2,1\n", {}, "in row 2"),
         ("hour,load (kVA)\n1,50\n2,60\n", {}, 'is in "kVA"'),
         ("load,load (kW)\n1,50\n1,60\n", {}, "two columns"),
+        ("hour,load\n1,0.5\n2,0.7\nAverage,0.6\n", {}, 'row 4 has "Average"'),
+        ("Zeit;date;load\n;1.6.26;0,5\n;2.6.26;0,7\n;3.6.26;0,6\n;Summe;1,8\n", {}, 'row 5 has "Summe"'),
+        ("hour,load\nPeak,0.7\n1,0.5\n2,0.7\n", {}, 'row 2 has "Peak"'),
+        ("load\n0,5\n0,7\n", {}, "decimal commas"),
+        ("0.5\n0.7\n", {}, "no row of headers"),
+        ("load,Switching\n0.5,normal\n1,back-feed\n", {}, "switch state"),
+        ("load,Line.Trunk\n0.5,closed\n1,open\n", {}, "switch state"),
         ("hour,load\n", {}, "no condition"),
         ("hour,load\n1,0.5\n2,1\n", {"load": 0.7}, "set in .conditions. too"),
         ("hour,load\n1,0.5\n2,1\n", {"generators": {"load.mill": 1}}, "no generator called"),
