@@ -8,6 +8,7 @@ from ....feeders.controls import Regulator
 from ....package.arrays import Complex, Index, Real
 from ....package.errors import InputError
 from ....simulate.solver.network.network import PreFault
+from ....simulate.solver.network.neutrals import without_return_path
 from ....simulate.solver.network.operating import LineFactors, Operating
 from ....simulate.study.keys import Study, Uncertainty
 from ....simulate.study.values import bounds
@@ -128,12 +129,17 @@ class MemberConditions:
 
     def _unbalance(self) -> Complex:
         """(member, branch). Many loads' own errors average out, but a model is also wrong in how the load is shared
-        between the phases, and in its power factor."""
+        between the phases, and in its power factor.
+
+        A load whose current has no return path is left balanced, or the load flow would have no solution.
+        """
         flow = self.feeder.network.flow
         twice_angle = 2 * np.angle(self.feeder.branch_volts(self.feeder.light.v[0]))
         cosine, sine, common = (self._normal(1) + 1j * self._normal(1) for _ in range(3))
         by_phase = cosine * np.cos(twice_angle) + sine * np.sin(twice_angle)
-        return np.exp(self.load_spread / 4 * (by_phase + 1j * common.imag) * flow.consumes)
+        loose = set(without_return_path(flow, self.feeder.topology))
+        has_return = np.array([device.name not in loose for device in flow.devices for _ in device.branches], bool)
+        return np.exp(self.load_spread / 4 * (by_phase * has_return + 1j * common.imag) * flow.consumes)
 
     def _unsettled(self, settings: Real) -> Real:
         settings = settings.copy()

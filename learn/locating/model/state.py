@@ -40,6 +40,7 @@ class SwitchedFeeder:
         self._traced = trace(circuit, switching)
         self.network = Network(cut_lines(self._traced, counts), [])
         self.topology = self.network.topology  # its distances are by whole line
+        self.in_service = {part.name for part in self._traced.parts}  # by the names of whole lines
         self.assumptions = (*circuit.assumptions, *self.network.notes)
         self.instrumented = Instrumented(circuit, self.topology.energised)
         self._row_of_line = {line.name: row for row, line in enumerate(circuit.lines)}
@@ -83,7 +84,7 @@ class SwitchedFeeder:
     @cached_property
     def conductors(self) -> Conductors:
         """Of each place, with any neutrals."""
-        return find_conductors(self.network)
+        return find_conductors(self.network, self.line_of_section)
 
     @cached_property
     def sections(self) -> Sections:

@@ -46,11 +46,10 @@ def _open_ties(feeder: SwitchedFeeder) -> dict[str, tuple[int, int]]:
     bus_of_node = {node: row for row, bus in enumerate(circuit.buses) for node in bus.nodes}
     open_switches = [each for each in circuit.switches if all(merged[a] != merged[b] for a, b in each.pairs)]
     behind_open = {node for switch in open_switches for pair in switch.pairs for node in pair} - set(bus_of_node)
-    serving = {part.name for part in topology.parts}
     ends = {
         line.name: (line.terminals[0].bus, line.terminals[1].bus)
         for line in circuit.lines
-        if line.name not in serving or not behind_open.isdisjoint(line.from_nodes + line.to_nodes)
+        if line.name not in feeder.in_service or not behind_open.isdisjoint(line.from_nodes + line.to_nodes)
     }
     for switch in open_switches:
         first, second = switch.pairs[0]

@@ -14,7 +14,8 @@ from .topology import Topology
 def cut_lines(topology: Topology, counts: Index) -> Topology:
     """The same network with each line in `counts` (line,) sections, which take its place among the lines, in order.
 
-    Every node of the circuit keeps its number. A control that senses a line which is cut no longer acts.
+    Every node of the circuit keeps its number, and the distances stay those of the whole lines. A control that senses
+    a line which is cut no longer acts.
     """
     circuit = topology.circuit
     if (counts == 1).all():

@@ -29,9 +29,10 @@ class Conductors(NamedTuple):
     metered: Index  # (reading, 3): the line whose own current it is, the end and the conductor; or ABSENT
 
 
-def find_conductors(network: Network) -> Conductors:
-    """The conductors of one switch state."""
+def find_conductors(network: Network, line_of_section: Index | None = None) -> Conductors:
+    """The conductors of one switch state. Where its lines are cut, `line_of_section` gives the whole line of each."""
     circuit, nodal = network.circuit, network.nodal
+    is_fed_backwards = _is_fed_backwards(network)
     neutrals = _neutral_nodes(network)
     ends: list[tuple[int, ...]] = []
     roles = []
@@ -57,7 +58,7 @@ def find_conductors(network: Network) -> Conductors:
         slots=slots_of(nodal.pattern, nodes[:, :, :, None, None], nodes[:, None, None]),
         roles=np.array(roles),
         first_entry=run_starts(stamps.matrices.sizes**2)[first_matrices],
-        is_fed_backwards=_is_fed_backwards(network),
+        is_fed_backwards=is_fed_backwards if line_of_section is None else is_fed_backwards[line_of_section],
         metered=_metered_conductors(network),
     )
 
@@ -108,7 +109,8 @@ def _metered_conductors(network: Network) -> Index:
 
 
 def _is_fed_backwards(network: Network) -> Mask:
+    """(whole line,)"""
     topology = network.topology
     first_km, second_km = topology.line_distance_km.T
-    buses = np.array([[end.bus for end in line.terminals] for line in network.circuit.lines], int).reshape(-1, 2)
+    buses = np.array([[end.bus for end in line.terminals] for line in topology.links.circuit.lines], int).reshape(-1, 2)
     return (second_km < first_km) | (topology.bus_parent[buses[:, 0]] == buses[:, 1])  # a switch may have no length
