@@ -21,10 +21,18 @@ from .primary import VOLTAGE_MATCH, head_meters, primary_kv
 from .reader import make_study, open_feeder
 from .zones import with_zones, zone_names
 
+Range = tuple[float, float]
+
 CASES = 1_500_000  # about how many the study has
 FEWEST_CONDITIONS, MOST_CONDITIONS = 20, 2000
-# (load, load_spread), each tried in turn until the feeder can carry every condition
-LOADINGS = (("{ min = 0.3, max = 1.3 }", 0.3), ("{ min = 0.3, max = 1.0 }", 0.2), ("{ min = 0.3, max = 0.7 }", 0.1))
+# (load, load_spread, generation), each tried in turn until the feeder can carry every condition. The last is for a
+# transmission network, whose slack cannot make up for the other generators.
+LOADINGS = (
+    ((0.3, 1.3), 0.3, (0.0, 1.0)),
+    ((0.3, 1.0), 0.2, (0.0, 1.0)),
+    ((0.3, 0.7), 0.1, (0.0, 1.0)),
+    ((0.95, 1.0), 0.05, (0.95, 1.0)),
+)
 TRIAL_BATCH = 20  # conditions whose load flows are tried together
 SOURCE_VOLTAGE_PU = (1.0, 1.05)  # where a substation's voltage is usually held
 VOLTAGE_MARGIN_PU = 0.01  # beyond that, so that a model trained on the study has seen both ends well
@@ -38,7 +46,7 @@ def starter_study(
     """Write a commented study that runs as it stands, as `faultsweep init` does.
 
     It faults every line of the primary, is metered at the primary's head, and allows for the default `[uncertainty]`.
-    Its load flows are tried first, and its range of load is narrowed until the feeder can carry them all.
+    Its load flows are tried first, and its load and generation are narrowed until the feeder can carry them all.
 
     Args:
         feeder: "rural75" or "dg66", or the path of a pandapower `.json`, an OpenDSS `.dss` or a database.
@@ -68,18 +76,18 @@ def starter_study(
     fields = {"feeder": _toml(name), "assume": assume, **_fitted(circuit)}
     template = Template((Path(__file__).parent / "starter.toml").read_text("utf-8"))
 
-    def trial(count: int, load: str, spread: float) -> tuple[str, Plan]:
-        text = template.substitute(fields, count=count, load=load, spread=spread)
+    def trial(count: int, load: Range, spread: float, generation: Range) -> tuple[str, Plan]:
+        text = template.substitute(fields, count=count, load=_drawn(load), spread=spread, generation=_drawn(generation))
         return text, Plan(make_study(**{**tomllib.loads(text), "feeder": circuit}))
 
-    _, one_condition = trial(1, "1", 0)
+    _, one_condition = trial(1, *LOADINGS[0])
     round_count = float(f"{CASES / one_condition.case_count:.1g}")
     count = int(np.clip(round_count, FEWEST_CONDITIONS, MOST_CONDITIONS))
     trials = (trial(count, *loading) for loading in LOADINGS)
     text = next((text for text, plan in trials if _carries(plan)), None)
     if text is None:
         raise InputError(
-            f"{feeder}: its load flow does not converge, even at 70% of its load. Check the loads' units; "
+            f"{feeder}: its load flow does not converge, as saved or at 70% of its load. Check the loads' units; "
             "where there is no earth, connect loads and generators in delta."
         )
     with new_file(path, force) as draft:
@@ -98,7 +106,7 @@ def _fitted(circuit: Circuit) -> dict[str, str]:
     return {
         "meters": _toml(_meters(circuit)),
         "zones": _zones(circuit),
-        "generation": ("" if generates else "# ") + "generation = { min = 0.0, max = 1.0 }",
+        "unless_it_generates": "" if generates else "# ",
         "source_voltage": _source_voltage(circuit),
         "frequency": f"{{ min = {frequency_hz - 0.2:g}, max = {frequency_hz + 0.2:g} }}",
         "buses": '[]                      # or "all", or names' if on_primary.any() else '"all"',
@@ -144,6 +152,10 @@ def _relative(feeder: Path, folder: Path) -> str:
     with suppress(ValueError):  # on another drive
         return Path(os.path.relpath(feeder.resolve(), folder.resolve())).as_posix()
     return feeder.resolve().as_posix()
+
+
+def _drawn(limits: Range) -> str:
+    return f"{{ min = {limits[0]}, max = {limits[1]} }}"
 
 
 def _toml(value: str | tuple[str, ...]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ....feeders.controls import Regulator
-from ....package.arrays import Complex, Index, Real
+from ....package.arrays import Complex, Index, Mask, Real
 from ....package.errors import InputError
 from ....simulate.solver.network.network import PreFault
 from ....simulate.solver.network.neutrals import without_return_path
@@ -25,6 +25,7 @@ MEASURED_FREQUENCY_HZ = 0.04
 TAP_STEPS = 1.0  # standard deviation: where a tap rests within its band depends on what came before
 CAPACITOR_CONTRARY = 0.15  # how often a switched bank is not as its control would have it
 MOST_GENERATORS = 8  # that have an output of their own to estimate; more share one
+MOST_LOOSE_SHARE = 0.05  # of the load: where more has no return path, the whole network's neutral is weak
 EASING = 0.7  # of its load, outputs and angles, with which a member whose load flow failed is tried again
 LOAD = 0  # the first column of a state
 
@@ -129,17 +130,20 @@ class MemberConditions:
 
     def _unbalance(self) -> Complex:
         """(member, branch). Many loads' own errors average out, but a model is also wrong in how the load is shared
-        between the phases, and in its power factor.
-
-        A load whose current has no return path is left balanced, or the load flow would have no solution.
-        """
+        between the phases, and in its power factor."""
         flow = self.feeder.network.flow
         twice_angle = 2 * np.angle(self.feeder.branch_volts(self.feeder.light.v[0]))
         cosine, sine, common = (self._normal(1) + 1j * self._normal(1) for _ in range(3))
         by_phase = cosine * np.cos(twice_angle) + sine * np.sin(twice_angle)
+        return np.exp(self.load_spread / 4 * (by_phase * self._may_be_unbalanced() + 1j * common.imag) * flow.consumes)
+
+    def _may_be_unbalanced(self) -> Mask:
+        """(branch,): all but the loads with no return path, which unbalance would leave with no load flow."""
+        flow = self.feeder.network.flow
         loose = set(without_return_path(flow, self.feeder.topology))
-        has_return = np.array([device.name not in loose for device in flow.devices for _ in device.branches], bool)
-        return np.exp(self.load_spread / 4 * (by_phase * has_return + 1j * common.imag) * flow.consumes)
+        is_loose = np.array([device.name in loose for device in flow.devices for _ in device.branches], bool)
+        power_va = abs(flow.rated_y) / flow.branches.per_volt**2
+        return ~is_loose & (power_va[is_loose].sum() <= MOST_LOOSE_SHARE * power_va.sum())
 
     def _unsettled(self, settings: Real) -> Real:
         settings = settings.copy()

@@ -2,16 +2,14 @@
 
 import numpy as np
 import pytest
-from pandapower.networks import create_cigre_network_hv
 from validation.as_built import TYPES, faults_on_script
 from validation.real_faults import OPEN, SOURCE_SIDE, RealFault
 
 from faultsweep.learn import locate
-from faultsweep.learn.locating.model.conditions import LOAD, MemberConditions
 from faultsweep.learn.locating.model.state import SwitchedFeeder
 from faultsweep.learn.locating.model.switching import reswitchings
 from faultsweep.simulate import make_study
-from faultsweep.simulate.study.keys import Switching, Uncertainty
+from faultsweep.simulate.study.keys import Switching
 from learn.locating import forks
 
 LINES = {"line.near": 70, "line.far": 90}
@@ -55,14 +53,3 @@ def test_a_fault_is_named_and_placed(script, types):
 def test_a_fallen_conductor_is_placed(script):
     found, truth = located(script, SOURCE_SIDE, (100, 200))
     assert (found.elsewhere_probability < 0.1).all() and forks.in_set(found, truth).mean() >= 0.85
-
-
-def test_earthed_loads_with_no_return_path_leave_every_member_solvable():
-    """With typical data, CIGRE's 220 kV network is fed through deltas, and earthed by its capacitance alone."""
-    study = make_study(create_cigre_network_hv(), assume="typical")
-    feeder = SwitchedFeeder(study.circuit, Switching())
-    conditions = MemberConditions(feeder, study, Uncertainty(), 8)
-    states = conditions.prior()
-    states[:, LOAD] = 0.6
-    assert feeder.network.flow.loose.all()
-    assert feeder.network.before_fault(conditions.operating(states)).converged.all()

@@ -1,4 +1,6 @@
+import pandapower
 import pytest
+from pandapower.networks import case39
 
 from faultsweep.simulate import load_study, make_study, starter_study
 from faultsweep.simulate.study import starter
@@ -29,6 +31,12 @@ def test_its_range_of_voltage_holds_the_saved_one(written, tmp_path):
         "new circuit.c basekv=11 pu=0.95\nnew line.l bus1=sourcebus bus2=end\n"
     )
     assert written(path).conditions.voltage_pu == Range(0.94, 1.06)
+
+
+def test_a_network_that_needs_its_generators_is_studied_near_its_saved_dispatch(written, tmp_path):
+    pandapower.to_json(case39(), str(tmp_path / "net.json"))
+    conditions = written(tmp_path / "net.json").conditions
+    assert conditions.load == conditions.generation == Range(0.95, 1.0)
 
 
 def test_it_studies_the_primary_from_its_head_while_a_study_with_no_meters_keeps_the_grid(written, data):
