@@ -1,11 +1,11 @@
 """CSV that is safe to open in a spreadsheet."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ...package.arguments import as_path
 from ...package.errors import InputError
 from ..files import PathLike
 from ..outputs import new_file
@@ -22,7 +22,7 @@ def safe_cell(cell: Any) -> Any:
 
 def require_csv_name(path: PathLike) -> None:
     """A spreadsheet or a Parquet reader refuses text under one of its own endings."""
-    if (suffix := Path(path).suffix.lower()) in OTHER_TABLES:
+    if (suffix := as_path(path, "path").suffix.lower()) in OTHER_TABLES:
         raise InputError(f"{path}: this output is CSV, and would not open as {suffix}. End its name in .csv.")
 
 

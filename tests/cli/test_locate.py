@@ -9,7 +9,6 @@ from validation.as_built import table_of
 from validation.real_faults import CROSS_COUNTRY
 
 from faultsweep.learn import PROTECTION
-from faultsweep.report.location.words import KM_PER_MILE
 from learn.locating import forks
 
 CASES = Path(__file__).parents[1] / "learn" / "records" / "cases"
@@ -52,7 +51,7 @@ def test_one_meter_s_phasors_assume_no_reactance_and_two_places_are_named(cli, t
 
 def test_miles(cli, mapped):
     (answer,) = json.loads(cli(*mapped, "--json", "--units", "mi")[1])
-    assert answer["distance_mi"] * KM_PER_MILE == pytest.approx(answer["distance_km"])
+    assert answer["distance_mi"] * 1.609344 == pytest.approx(answer["distance_km"])
     assert f"{answer['distance_mi']:.2f} mi from the grid" in cli(*mapped, "--units", "mi")[1]
 
 
