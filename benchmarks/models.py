@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from faultsweep.feeders import rural75
 from faultsweep.feeders.builtin.networks import DG66_FAULT_BUSES
@@ -261,7 +262,7 @@ def main():
     parser.add_argument("--ieee123", type=Path, help="the IEEE 123-bus feeder's OpenDSS script")
     parser.add_argument("--ckt7", type=Path, help="the OpenDSS script of EPRI's ckt7")
     args = parser.parse_args()
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with threadpool_limits(1), TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         bench = Bench(Path(folder), args.ieee123, args.ckt7)
         for name in args.tables or tables:
             tables[name](bench)
