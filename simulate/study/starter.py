@@ -6,10 +6,11 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 import numpy as np
 
-from ...feeders.circuit import Circuit
+from ...feeders.circuit import LOW_VOLTAGE_KV, Circuit
 from ...feeders.reading import BUILT_IN
 from ...formats.files import PathLike
 from ...formats.inputs import noting_inputs
@@ -19,19 +20,27 @@ from ..sweep.plan import Plan
 from .meters import default_meters
 from .primary import VOLTAGE_MATCH, head_meters, primary_kv
 from .reader import make_study, open_feeder
+from .values import Range
 from .zones import with_zones, zone_names
 
-Range = tuple[float, float]
+
+class LoadRanges(NamedTuple):
+    """The keys of `[conditions]` that decide whether a feeder can carry them all."""
+
+    load: Range
+    load_spread: float
+    generation: Range
+
 
 CASES = 1_500_000  # about how many the study has
 FEWEST_CONDITIONS, MOST_CONDITIONS = 20, 2000
-# (load, load_spread, generation), each tried in turn until the feeder can carry every condition. The last is for a
-# transmission network, whose slack cannot make up for the other generators.
+# Each is tried in turn until the feeder can carry every condition. The last is for a transmission network, whose slack
+# cannot make up for the other generators.
 LOADINGS = (
-    ((0.3, 1.3), 0.3, (0.0, 1.0)),
-    ((0.3, 1.0), 0.2, (0.0, 1.0)),
-    ((0.3, 0.7), 0.1, (0.0, 1.0)),
-    ((0.95, 1.0), 0.05, (0.95, 1.0)),
+    LoadRanges(load=Range(0.3, 1.3), load_spread=0.3, generation=Range(0.0, 1.0)),
+    LoadRanges(load=Range(0.3, 1.0), load_spread=0.2, generation=Range(0.0, 1.0)),
+    LoadRanges(load=Range(0.3, 0.7), load_spread=0.1, generation=Range(0.0, 1.0)),
+    LoadRanges(load=Range(0.95, 1.0), load_spread=0.05, generation=Range(0.95, 1.0)),
 )
 TRIAL_BATCH = 20  # conditions whose load flows are tried together
 SOURCE_VOLTAGE_PU = (1.0, 1.05)  # where a substation's voltage is usually held
@@ -76,14 +85,16 @@ def starter_study(
     fields = {"feeder": _toml(name), "assume": assume, **_fitted(circuit)}
     template = Template((Path(__file__).parent / "starter.toml").read_text("utf-8"))
 
-    def trial(count: int, load: Range, spread: float, generation: Range) -> tuple[str, Plan]:
-        text = template.substitute(fields, count=count, load=_drawn(load), spread=spread, generation=_drawn(generation))
+    def trial(count: int, loading: LoadRanges) -> tuple[str, Plan]:
+        load = _drawn(loading.load)
+        generation = _drawn(loading.generation)
+        text = template.substitute(fields, count=count, load=load, spread=loading.load_spread, generation=generation)
         return text, Plan(make_study(**{**tomllib.loads(text), "feeder": circuit}))
 
-    _, one_condition = trial(1, *LOADINGS[0])
+    _, one_condition = trial(1, LOADINGS[0])
     round_count = float(f"{CASES / one_condition.case_count:.1g}")
     count = int(np.clip(round_count, FEWEST_CONDITIONS, MOST_CONDITIONS))
-    trials = (trial(count, *loading) for loading in LOADINGS)
+    trials = (trial(count, loading) for loading in LOADINGS)
     text = next((text for text, plan in trials if _carries(plan)), None)
     if text is None:
         raise InputError(
@@ -112,7 +123,7 @@ def _fitted(circuit: Circuit) -> dict[str, str]:
         "buses": '[]                      # or "all", or names' if on_primary.any() else '"all"',
         "lines": '"all"                   # or names' if on_primary.any() else "[]",
         "voltage": ("# " if on_primary.all() else "") + f"voltage_kv = {level_kv:.4g}  # keeps to the primary",
-        "resistance": "40" if level_kv > 1 else "0.5",
+        "resistance": "40" if level_kv > LOW_VOLTAGE_KV else "0.5",
         "rate": f"{32 * frequency_hz:g}",
     }
 
@@ -155,7 +166,7 @@ def _relative(feeder: Path, folder: Path) -> str:
 
 
 def _drawn(limits: Range) -> str:
-    return f"{{ min = {limits[0]}, max = {limits[1]} }}"
+    return f"{{ min = {limits.min}, max = {limits.max} }}"
 
 
 def _toml(value: str | tuple[str, ...]) -> str:
