@@ -26,8 +26,17 @@ from .second_opinion import NOTE, SecondOpinion
 MOST_PASSES = 25  # over the training cases: with more, the network overfits a small database
 FEWEST_STEPS = 400
 QUICK_OUTPUTS = 256  # a network with more outputs than this takes fewer steps, since each is slow
-# For each of KINDS. Without an earth path there is less to tell branches apart by, and so less to learn.
-SHARE_OF_STEPS = (0.45, 0.55, 0.8, 0.45, 0.2, 0.2, 0.45, 0.45)
+# Of the locator's `steps`, for the expert of each of KINDS.
+SHARE_OF_STEPS = {
+    "earth": 0.45,
+    "two-phase": 0.55,
+    "two-phase-earth": 0.8,
+    "three-phase": 0.45,
+    "open": 0.2,
+    "two-phase-open": 0.2,
+    "broken": 0.45,
+    "cross-country": 0.45,
+}
 CALIBRATION_SHARE = 0.1  # of the training conditions, kept from the network to calibrate its probabilities
 
 
@@ -241,6 +250,6 @@ class Locator(Estimator):
 
     def _steps(self, kind: int, cases: int, outputs: int) -> int:
         """Fewer for a small database, and for a feeder of so many lines that each step is slow."""
-        allowed = math.ceil(SHARE_OF_STEPS[kind] * self.steps)
+        allowed = math.ceil(SHARE_OF_STEPS[KINDS[kind]] * self.steps)
         useful = min(MOST_PASSES * cases // BATCH, math.ceil(allowed * math.sqrt(QUICK_OUTPUTS / outputs)))
         return min(allowed, max(FEWEST_STEPS, useful))
