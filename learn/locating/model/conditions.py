@@ -8,7 +8,6 @@ from ....feeders.controls import Regulator
 from ....package.arrays import Complex, Index, Mask, Real
 from ....package.errors import InputError
 from ....simulate.solver.network.network import PreFault
-from ....simulate.solver.network.neutrals import without_return_path
 from ....simulate.solver.network.operating import LineFactors, Operating
 from ....simulate.study.keys import Study, Uncertainty
 from ....simulate.study.values import bounds
@@ -25,7 +24,7 @@ MEASURED_FREQUENCY_HZ = 0.04
 TAP_STEPS = 1.0  # standard deviation: where a tap rests within its band depends on what came before
 CAPACITOR_CONTRARY = 0.15  # how often a switched bank is not as its control would have it
 MOST_GENERATORS = 8  # that have an output of their own to estimate; more share one
-MOST_LOOSE_SHARE = 0.05  # of the load: where more has no return path, the whole network's neutral is weak
+MOST_SHARE_WITHOUT_RETURN = 0.05  # of the devices' rated power: with more, the whole network's neutral is weak
 EASING = 0.7  # of its load, outputs and angles, with which a member whose load flow failed is tried again
 LOAD = 0  # the first column of a state
 
@@ -138,12 +137,17 @@ class MemberConditions:
         return np.exp(self.load_spread / 4 * (by_phase * self._may_be_unbalanced() + 1j * common.imag) * flow.consumes)
 
     def _may_be_unbalanced(self) -> Mask:
-        """(branch,): all but the loads with no return path, which unbalance would leave with no load flow."""
+        """(branch,): those with a return path, or none if the whole network's neutral is weak.
+
+        Unbalance in the others would leave the load flow with no solution.
+        """
         flow = self.feeder.network.flow
-        loose = set(without_return_path(flow, self.feeder.topology))
-        is_loose = np.array([device.name in loose for device in flow.devices for _ in device.branches], bool)
+        without_return = set(self.feeder.network.without_return_path)
+        names = [device.name for device in flow.devices for _ in device.branches]
+        has_return = np.array([name not in without_return for name in names], bool)
         power_va = abs(flow.rated_y) / flow.branches.per_volt**2
-        return ~is_loose & (power_va[is_loose].sum() <= MOST_LOOSE_SHARE * power_va.sum())
+        neutral_is_firm = power_va[~has_return].sum() <= MOST_SHARE_WITHOUT_RETURN * power_va.sum()
+        return has_return & neutral_is_firm
 
     def _unsettled(self, settings: Real) -> Real:
         settings = settings.copy()
