@@ -120,6 +120,7 @@ def main():
         for name, path in feeders(Path(scratch)):
             if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
                 continue
+            # Each sweep has a new process, so that the first one adds nothing to the peak memory of the second.
             with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as process:
                 process.submit(sweep, path, Path(scratch)).result()  # compiles what only this feeder needs
                 read_s, sweep_s, peak_bytes, unsettled, places = process.submit(sweep, path, Path(scratch)).result()
